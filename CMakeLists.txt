@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.24)
+
+file(STRINGS include/strew.h version_line REGEX "define STREW_VERSION")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(strew VERSION ${version} LANGUAGES C
+        DESCRIPTION "Exact, fast tensor scatter and gather with reductions")
+
+option(STREW_BUILD_TESTS "Build the C tests and examples" OFF)
+option(STREW_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${STREW_WERROR})
+
+# The last two keep float results exact, whatever flags an embedding project sets.
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wvla;-Wstrict-prototypes>"
+  "$<$<COMPILE_LANGUAGE:C>:-fno-fast-math;-ffp-contract=off>")
+
+add_subdirectory(src)
+
+if(STREW_BUILD_TESTS)
+  enable_testing()
+endif()

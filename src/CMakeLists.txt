@@ -1,0 +1,47 @@
+find_package(Threads REQUIRED)
+
+function(strew_configure target)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
+endfunction()
+
+file(GLOB api_sources CONFIGURE_DEPENDS api/*.c)
+file(GLOB core_sources CONFIGURE_DEPENDS core/*.c cpu/*.c cpu/strategies/*.c)
+file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/kernels/*.c)
+
+add_library(strew_core OBJECT ${core_sources})
+strew_configure(strew_core)
+set(objects $<TARGET_OBJECTS:strew_core>)
+
+# The same kernel sources are compiled once per instruction set, and chosen at run time.
+set(instruction_sets baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND instruction_sets avx2 avx512)
+  set(avx2_flags -mavx2 -mf16c -mbmi -mbmi2 -mpopcnt)
+  set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+endif()
+foreach(isa IN LISTS instruction_sets)
+  add_library(strew_kernels_${isa} OBJECT ${kernel_sources})
+  strew_configure(strew_kernels_${isa})
+  target_compile_definitions(strew_kernels_${isa} PRIVATE STREW_KERNEL_ISA=${isa})
+  target_compile_options(strew_kernels_${isa} PRIVATE ${${isa}_flags} -fopenmp-simd -fno-trapping-math)
+  list(APPEND objects $<TARGET_OBJECTS:strew_kernels_${isa}>)
+endforeach()
+
+# Only api/ defines public functions, so only it is compiled twice.
+add_library(strew_static STATIC ${api_sources} ${objects})
+add_library(strew_shared SHARED ${api_sources} ${objects})
+target_compile_definitions(strew_shared PRIVATE STREW_BUILDING_SHARED)
+set_target_properties(strew_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+foreach(kind static shared)
+  strew_configure(strew_${kind})
+  set_target_properties(strew_${kind} PROPERTIES OUTPUT_NAME strew EXPORT_NAME ${kind})
+  target_include_directories(strew_${kind} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(strew_${kind} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  add_library(strew::${kind} ALIAS strew_${kind})
+endforeach()
+
+# For the tests and the Python binding, which also use private headers.
+add_library(strew_private INTERFACE)
+target_include_directories(strew_private INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(strew_private INTERFACE strew_static Threads::Threads)
