@@ -17,6 +17,8 @@
 
 __attribute__((format(printf, 1, 2), cold)) void strew_set_message(const char *format, ...);
 
+const char *strew_message(void);
+
 /* Empties this thread's message and returns its buffer. */
 char *strew_clear_message(void);
 

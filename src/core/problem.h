@@ -11,6 +11,7 @@
 #define STREW_CORE_PROBLEM_H
 
 #include "core/dtype.h"
+#include "core/probe.h"
 
 enum { STREW_MAX_TERMS = STREW_MAX_RANK };
 
@@ -46,7 +47,7 @@ typedef struct strew_mask {
 typedef struct strew_term {
   const char *index; /* NULL for a mask */
   strew_dtype dtype; /* an integer type; int64 for a mask */
-  int64_t extent;    /* the length of the axis it addresses; only 0 under "raise" and "drop" */
+  int64_t extent;    /* the length of the axis it addresses; never 0 in a problem */
   int64_t stride;
   int64_t initial; /* stride in the problem's `data`, where `covers_out` */
   strew_bounds bounds;
@@ -100,7 +101,14 @@ typedef struct strew_problem {
   strew_term terms[STREW_MAX_TERMS];
 } strew_problem;
 
-/* Drops loops of one iteration, sorts the independent ones and merges neighbours where it can. */
+/* Drops loops of one iteration, sorts the independent ones and merges neighbours where it can.
+ * Returns how many are left. */
+int strew_simplify_loops(strew_loop *loops, int count, int terms);
 void strew_problem_simplify(strew_problem *problem);
+
+bool strew_loop_moves_index(const strew_loop *loop, int terms);
+
+/* Describes the loops to a probe, if there is one. */
+void strew_problem_report(const strew_problem *problem, strew_probe *probe);
 
 #endif

@@ -1,0 +1,92 @@
+/* Plans: an index that is checked and grouped once. */
+#include <inttypes.h>
+
+#include "api/terms.h"
+#include "core/error.h"
+
+static strew_status begin(strew_request *request, strew_context *context,
+                          const strew_options *options, const char *name,
+                          const strew_tensor *tensor, strew_plan **plan) {
+  STREW_TRY(strew_call_begin(&request->call, context, options, tensor));
+  request->window = NULL;
+  request->allow_negative = !request->call.options->forbid_negative;
+  if (!plan) return strew_fail(STREW_ERROR_VALUE, "plan must not be null");
+  strew_indexer *indexer = &request->indexers[0];
+  indexer->axis = 0;
+  STREW_TRY(strew_read_indexer(request, name, STREW_ROLE_INDEX, tensor, indexer));
+  if (indexer->plan) return strew_fail(STREW_ERROR_TYPE, "%s is a plan already", name);
+  if (indexer->view.rank == 1) return STREW_OK;
+  return strew_fail(STREW_ERROR_VALUE, "%s must have rank 1, not shape %s", name,
+                    strew_shape_text(indexer->view.rank, indexer->view.shape).chars);
+}
+
+static strew_status create(const strew_call *call, int64_t count, int64_t size, strew_plan **plan) {
+  const strew_context_options *options = &call->context->options;
+  *plan = strew_host_allocate(&options->allocator, sizeof **plan);
+  if (!*plan) return strew_fail(STREW_ERROR_MEMORY, "no memory for a plan");
+  **plan = (strew_plan){.index = {*plan, STREW_PLAN, 1, &(*plan)->count, NULL, call->site.device},
+                        .count = count,
+                        .size = size,
+                        .backend = call->backend,
+                        .allocator = options->allocator,
+                        .device_allocator = options->device_allocator};
+  return STREW_OK;
+}
+
+static strew_status end(strew_call *call, strew_status status, strew_plan *made,
+                        strew_plan **plan) {
+  status = strew_call_end(call, status);
+  if (status == STREW_OK) {
+    *plan = made;
+  } else {
+    strew_plan_destroy(made);
+  }
+  return status;
+}
+
+static strew_status from_index(strew_request *request, int64_t size, strew_plan **made) {
+  strew_call *call = &request->call;
+  if (size < 0) return strew_fail(STREW_ERROR_VALUE, "size is negative: %" PRId64, size);
+  strew_term term;
+  STREW_TRY(strew_index_term(request, request->indexers, size, 0, &term));
+  STREW_TRY(create(call, term.operand->count, size, made));
+  strew_status status = call->backend->plan_index(&call->site, &term, *made);
+  if (status == STREW_ERROR_INDEX)
+    STREW_TRY(strew_check_terms(request, request->indexers, &term, 1));
+  return status;
+}
+
+strew_status strew_plan_create(strew_context *context, const strew_tensor *index, int64_t size,
+                               const strew_options *options, strew_plan **plan) {
+  strew_request request;
+  strew_plan *made = NULL;
+  strew_status status = begin(&request, context, options, "index", index, plan);
+  if (!status) status = from_index(&request, size, &made);
+  return end(&request.call, status, made, plan);
+}
+
+static strew_status from_offsets(strew_call *call, const strew_view *offsets, strew_plan **made) {
+  if (offsets->count == 0) return strew_fail(STREW_ERROR_VALUE, "offsets must start with a 0");
+  STREW_TRY(create(call, 0, offsets->count - 1, made));
+  return call->backend->plan_offsets(&call->site, offsets, *made);
+}
+
+strew_status strew_plan_from_offsets(strew_context *context, const strew_tensor *offsets,
+                                     const strew_options *options, strew_plan **plan) {
+  strew_request request;
+  strew_plan *made = NULL;
+  strew_status status = begin(&request, context, options, "offsets", offsets, plan);
+  if (!status) status = from_offsets(&request.call, &request.indexers[0].view, &made);
+  return end(&request.call, status, made, plan);
+}
+
+const strew_tensor *strew_plan_index(const strew_plan *plan) { return plan ? &plan->index : NULL; }
+
+int64_t strew_plan_size(const strew_plan *plan) { return plan ? plan->size : 0; }
+
+void strew_plan_destroy(strew_plan *plan) {
+  if (!plan) return;
+  plan->backend->free_plan(plan);
+  strew_allocator allocator = plan->allocator;
+  strew_host_release(&allocator, plan, sizeof *plan);
+}

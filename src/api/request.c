@@ -1,0 +1,89 @@
+#include "api/request.h"
+
+#include <string.h>
+
+#include "core/error.h"
+#include "core/view.h"
+
+strew_status strew_request_begin(strew_request *request, strew_context *context,
+                                 const strew_options *options, const char *name,
+                                 const strew_tensor *data) {
+  request->window = NULL;
+  request->target = &request->data;
+  request->rank = 0;
+  request->indexer_count = 0;
+  request->data_is_fill = false;
+  request->rows = NULL;
+  request->weights = NULL;
+  request->positions = NULL;
+  STREW_TRY(strew_call_begin(&request->call, context, options, data));
+  request->allow_negative = !request->call.options->forbid_negative;
+  return strew_read_operand(&request->call, name, STREW_ROLE_DATA, data, &request->data);
+}
+
+void strew_apply_window(const strew_window *window, const strew_view *whole, strew_view *part) {
+  part->data = whole->data;
+  part->dtype = whole->dtype;
+  part->on_host = whole->on_host;
+  part->rank = window->rank;
+  for (int d = 0; d < window->rank; d++) {
+    part->shape[d] = window->shape[d];
+    part->strides[d] =
+        window->shape[d] > 1 ? whole->strides[window->axes[d]] * window->steps[d] : 0;
+  }
+  strew_view_settle(part);
+  for (int d = 0; d < whole->rank && part->count > 0; d++) {
+    part->data += window->starts[d] * whole->strides[d];
+  }
+}
+
+void strew_request_window(strew_request *request, const strew_window *window) {
+  request->window = window;
+  request->target = &request->windowed;
+  strew_apply_window(window, &request->data, &request->windowed);
+}
+
+strew_status strew_read_indexer(const strew_request *request, const char *name, strew_role role,
+                                const strew_tensor *tensor, strew_indexer *indexer) {
+  STREW_TRY(strew_read_operand(&request->call, name, role, tensor, &indexer->view));
+  indexer->plan = tensor->dtype == STREW_PLAN ? tensor->data : NULL;
+  indexer->component = -1;
+  return STREW_OK;
+}
+
+strew_status strew_add_axis(strew_request *request, int64_t length, int axis) {
+  if (request->rank == STREW_MAX_RANK) {
+    return strew_fail(STREW_ERROR_VALUE, "the indexed elements have a rank above the limit of %d",
+                      STREW_MAX_RANK);
+  }
+  request->shape[request->rank] = length;
+  request->axes[request->rank++] = axis;
+  return STREW_OK;
+}
+
+strew_status strew_add_target_axes(strew_request *request, int first, int end) {
+  for (int d = first; d < end; d++)
+    STREW_TRY(strew_add_axis(request, request->target->shape[d], d));
+  return STREW_OK;
+}
+
+strew_status strew_add_index_axes(strew_request *request, int rank, const int64_t *shape) {
+  for (int d = 0; d < rank; d++) STREW_TRY(strew_add_axis(request, shape[d], STREW_NO_AXIS));
+  return STREW_OK;
+}
+
+strew_status strew_read_values(const strew_request *request, const char *name,
+                               const strew_tensor *tensor, strew_view *values) {
+  STREW_TRY(strew_read_operand(&request->call, name, STREW_ROLE_VALUES, tensor, values));
+  if (values->dtype == request->data.dtype) return STREW_OK;
+  return strew_fail(STREW_ERROR_TYPE, "%s has type %s, but the data has type %s", name,
+                    strew_dtype_name(values->dtype), strew_dtype_name(request->data.dtype));
+}
+
+void strew_drop_spare_axes(const strew_request *request, strew_view *values) {
+  int spare = 0;
+  while (values->rank - spare > request->rank && values->shape[spare] == 1) spare++;
+  values->rank -= spare;
+  memmove(values->shape, values->shape + spare, sizeof(int64_t) * (size_t)values->rank);
+  memmove(values->strides, values->strides + spare, sizeof(int64_t) * (size_t)values->rank);
+}

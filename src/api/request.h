@@ -1,0 +1,64 @@
+/* What each family of calls fills in: the space of iterations, and how indices address the data.
+ * A gather's result has the shape of that space; a scatter's updates broadcast to it. */
+#ifndef STREW_API_REQUEST_H
+#define STREW_API_REQUEST_H
+
+#include "api/operand.h"
+#include "api/window.h"
+
+enum { STREW_NO_AXIS = -1 };
+
+typedef struct strew_indexer {
+  strew_view view; /* integers, or a mask */
+  const strew_plan *plan;
+  int axis;      /* of the target; a mask spans its rank from here */
+  int end;       /* the view broadcasts to the axes of the space that come before this one */
+  int component; /* as in strew_term */
+  int64_t trues; /* in a mask */
+} strew_indexer;
+
+typedef struct strew_request {
+  strew_call call;
+  strew_view data;
+  const strew_window *window; /* the part of the data that is addressed; NULL for all of it */
+  const strew_view *target;   /* that part */
+  strew_view windowed;
+
+  int rank;
+  int64_t shape[STREW_MAX_RANK];
+  int axes[STREW_MAX_RANK]; /* the axis of the target that each runs along, or STREW_NO_AXIS */
+  int indexer_count;
+  strew_indexer indexers[STREW_MAX_TERMS];
+  bool allow_negative;
+
+  /* For the calls without a target. */
+  bool data_is_fill;
+  strew_indexer *rows; /* propagate's source index */
+  strew_view *weights;
+  strew_view *positions;
+} strew_request;
+
+/* Begins the call and reads `data`. strew_call_end must follow, whatever happens. */
+strew_status strew_request_begin(strew_request *request, strew_context *context,
+                                 const strew_options *options, const char *name,
+                                 const strew_tensor *data);
+
+void strew_request_window(strew_request *request, const strew_window *window);
+void strew_apply_window(const strew_window *window, const strew_view *whole, strew_view *part);
+
+strew_status strew_read_indexer(const strew_request *request, const char *name, strew_role role,
+                                const strew_tensor *tensor, strew_indexer *indexer);
+
+/* Each appends to the space. */
+strew_status strew_add_axis(strew_request *request, int64_t length, int axis);
+strew_status strew_add_target_axes(strew_request *request, int first, int end);
+strew_status strew_add_index_axes(strew_request *request, int rank, const int64_t *shape);
+
+/* Reads updates, which must have the data's type. */
+strew_status strew_read_values(const strew_request *request, const char *name,
+                               const strew_tensor *tensor, strew_view *values);
+
+/* As NumPy does in an assignment, drops leading axes of length 1 that the space lacks. */
+void strew_drop_spare_axes(const strew_request *request, strew_view *values);
+
+#endif

@@ -1,0 +1,58 @@
+#include "core/context.h"
+
+#include "core/cache.h"
+#include "core/float_mode.h"
+
+strew_context strew_default_context;
+
+int64_t strew_context_threads(const strew_context *context) {
+  int64_t threads = atomic_load_explicit(&context->threads, memory_order_relaxed);
+  return threads ? threads : strew_default_threads();
+}
+
+typedef struct item_queue {
+  strew_item_fn *run;
+  void *argument;
+  int64_t items;
+  atomic_llong next;
+} item_queue;
+
+static void drain(void *argument, int64_t worker) {
+  item_queue *queue = argument;
+  strew_float_mode mode = strew_float_mode_enter();
+  for (;;) {
+    int64_t item = atomic_fetch_add_explicit(&queue->next, 1, memory_order_relaxed);
+    if (item >= queue->items) break;
+    queue->run(queue->argument, item, worker);
+  }
+  strew_float_mode_leave(mode);
+}
+
+void strew_parallel(strew_context *context, int64_t workers, int64_t items, strew_item_fn *run,
+                    void *argument) {
+  if (workers > items) workers = items;
+  if (workers <= 1) {
+    for (int64_t item = 0; item < items; item++) run(argument, item, 0);
+    return;
+  }
+  item_queue queue = {run, argument, items, 0};
+  if (context->options.parallel_for) {
+    context->options.parallel_for(context->options.parallel_for_user, workers, drain, &queue);
+  } else {
+    strew_pool_run(&context->pool, workers, drain, &queue);
+  }
+}
+
+void *strew_host_allocate(const strew_allocator *allocator, size_t bytes) {
+  return allocator->allocate ? allocator->allocate(allocator->user, bytes)
+                             : strew_cache_allocate(bytes);
+}
+
+void strew_host_release(const strew_allocator *allocator, void *memory, size_t bytes) {
+  if (!memory) return;
+  if (allocator->release) {
+    allocator->release(allocator->user, memory, bytes);
+  } else {
+    strew_cache_release(memory);
+  }
+}

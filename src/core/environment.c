@@ -1,0 +1,87 @@
+#include "core/environment.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/numbers.h"
+
+enum { LINE_BYTES = 512 };
+
+int64_t strew_environment_number(const char *name, int64_t otherwise) {
+  const char *text = getenv(name);
+  if (!text) return otherwise;
+  char *end;
+  long long value = strtoll(text, &end, 10);
+  const char *rest = end + strspn(end, " \t\r\n");
+  return end != text && value >= 0 && (*rest == '\0' || *rest == ',') ? value : otherwise;
+}
+
+/* The first two numbers in a file of a cgroup; 0 where there is none, as for "max". */
+static void read_numbers(const char *group, const char *name, int64_t numbers[2]) {
+  char path[2 * LINE_BYTES], line[LINE_BYTES] = "";
+  (void)snprintf(path, sizeof path, "/sys/fs/cgroup%s/%s", group, name);
+  FILE *file = fopen(path, "re");
+  if (file) {
+    if (!fgets(line, sizeof line, file)) line[0] = '\0';
+    (void)fclose(file);
+  }
+  char *end;
+  numbers[0] = strtoll(line, &end, 10);
+  numbers[1] = strtoll(end, &end, 10);
+}
+
+/* The tightest quota of a cgroup and its ancestors, in CPUs. */
+static int64_t quota_along(char *group, bool version_2) {
+  int64_t cpus = STREW_MAX_THREADS;
+  for (;;) {
+    int64_t quota[2], period[2];
+    read_numbers(group, version_2 ? "cpu.max" : "cpu.cfs_quota_us", quota);
+    if (!version_2) read_numbers(group, "cpu.cfs_period_us", period);
+    int64_t length = version_2 ? quota[1] : period[0];
+    if (quota[0] > 0 && length > 0) cpus = strew_min(cpus, strew_divide_up(quota[0], length));
+    char *parent_end = strrchr(group, '/');
+    if (!parent_end) return cpus;
+    *parent_end = '\0';
+  }
+}
+
+static int64_t quota_cpus(void) {
+  int64_t cpus = STREW_MAX_THREADS;
+  FILE *file = fopen("/proc/self/cgroup", "re");
+  if (!file) return cpus;
+  char line[LINE_BYTES], group[LINE_BYTES + 8];
+  while (fgets(line, sizeof line, file)) { /* id:controllers:path */
+    line[strcspn(line, "\n")] = '\0';
+    const char *path = strchr(line, '/');
+    bool version_2 = strncmp(line, "0::", 3) == 0;
+    if (!path || !(version_2 || strstr(line, "cpu,") || strstr(line, "cpu:"))) continue;
+    (void)snprintf(group, sizeof group, "%s%s", version_2 ? "" : "/cpu", path);
+    cpus = strew_min(cpus, quota_along(group, version_2));
+  }
+  (void)fclose(file);
+  return cpus;
+}
+
+static int64_t affinity_cpus(void) {
+  cpu_set_t sets[8]; /* one holds only 1024 CPUs */
+  return sched_getaffinity(0, sizeof sets, sets) == 0 ? CPU_COUNT_S(sizeof sets, sets) : 1;
+}
+
+static int64_t default_threads;
+
+static void find_default_threads(void) {
+  int64_t threads = strew_environment_number("STREW_NUM_THREADS", 0);
+  if (threads == 0) threads = strew_environment_number("OMP_NUM_THREADS", 0);
+  if (threads == 0) threads = strew_min(affinity_cpus(), quota_cpus());
+  default_threads = strew_min(threads, STREW_MAX_THREADS);
+}
+
+int64_t strew_default_threads(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, find_default_threads);
+  return default_threads;
+}

@@ -1,0 +1,46 @@
+/* Small integer helpers. */
+#ifndef STREW_CORE_NUMBERS_H
+#define STREW_CORE_NUMBERS_H
+
+#include <stdint.h>
+
+static inline int64_t strew_min(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t strew_max(int64_t a, int64_t b) { return a > b ? a : b; }
+static inline int64_t strew_abs(int64_t a) { return a < 0 ? -a : a; }
+
+static inline int64_t strew_clamp(int64_t a, int64_t low, int64_t high) {
+  return strew_max(low, strew_min(a, high));
+}
+
+static inline int64_t strew_divide_up(int64_t a, int64_t b) { return a / b + (a % b != 0); }
+
+static inline int64_t strew_round_up(int64_t a, int64_t b) { return strew_divide_up(a, b) * b; }
+
+/* A product of sizes that stops growing long before sums of them could overflow. No allocation of
+ * that size succeeds. */
+static inline int64_t strew_times(int64_t a, int64_t b) {
+  const int64_t most = INT64_C(1) << 58;
+  int64_t product;
+  return __builtin_mul_overflow(a, b, &product) ? most : strew_min(product, most);
+}
+
+/* Where part i starts when `total` things are split evenly into `parts`. */
+static inline int64_t strew_share(int64_t total, int64_t parts, int64_t i) {
+  return total / parts * i + strew_min(i, total % parts);
+}
+
+/* The bits needed to hold each value below `count`. */
+static inline int strew_bits_for(int64_t count) {
+  return count <= 1 ? 0 : 64 - __builtin_clzll((uint64_t)count - 1);
+}
+
+static inline int64_t strew_gcd(int64_t a, int64_t b) {
+  while (b != 0) {
+    int64_t rest = a % b;
+    a = b;
+    b = rest;
+  }
+  return strew_abs(a);
+}
+
+#endif

@@ -1,0 +1,125 @@
+#include "core/pool.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <time.h>
+
+/* Long enough to bridge the phases of a call, and calls made back to back. */
+enum { SPIN_NANOSECONDS = 200000, SPINS_PER_YIELD = 64 };
+
+/* A forked child has none of its parent's threads, so every pool there starts again. */
+static unsigned generation = 1;
+static void enter_child(void) { generation++; }
+static void watch_forks(void) { pthread_atfork(NULL, NULL, enter_child); }
+
+static int64_t nanoseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* Yields now and then, in case the awaited thread shares this CPU. */
+static void relax(int64_t spins) {
+  if (spins % SPINS_PER_YIELD == 0) sched_yield();
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#endif
+}
+
+/* A claimed task keeps the job alive, so `task` and `argument` are read only after the claim. */
+static void run_unclaimed(strew_pool *pool) {
+  long long left = atomic_load(&pool->unclaimed);
+  while (left > 0) {
+    if (!atomic_compare_exchange_weak(&pool->unclaimed, &left, left - 1)) continue;
+    pool->task(pool->argument, left - 1);
+    atomic_fetch_sub(&pool->unfinished, 1);
+    left = atomic_load(&pool->unclaimed);
+  }
+}
+
+static bool is_called(strew_pool *pool) {
+  return atomic_load(&pool->unclaimed) > 0 || atomic_load(&pool->stopping);
+}
+
+static void await_call(strew_pool *pool) {
+  int64_t deadline = nanoseconds() + SPIN_NANOSECONDS;
+  for (int64_t spins = 1; nanoseconds() < deadline; spins++) {
+    if (is_called(pool)) return;
+    relax(spins);
+  }
+  pthread_mutex_lock(&pool->lock);
+  atomic_fetch_add(&pool->sleepers, 1);
+  if (!is_called(pool)) pthread_cond_wait(&pool->wake, &pool->lock);
+  atomic_fetch_sub(&pool->sleepers, 1);
+  pthread_mutex_unlock(&pool->lock);
+}
+
+static void *work(void *argument) {
+  strew_pool *pool = argument;
+  while (!atomic_load(&pool->stopping)) {
+    run_unclaimed(pool);
+    await_call(pool);
+  }
+  return NULL;
+}
+
+static void start_workers(strew_pool *pool, int64_t wanted) {
+  if (pool->started_in != generation) {
+    pool->started_in = generation;
+    pool->worker_count = 0;
+    atomic_store(&pool->unclaimed, 0);
+    atomic_store(&pool->sleepers, 0);
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->wake, NULL);
+  }
+  if (pool->worker_count >= wanted) return;
+  /* Signals sent to the process belong to the application's threads; faults stay with ours. */
+  sigset_t blocked, saved;
+  sigfillset(&blocked);
+  sigdelset(&blocked, SIGSEGV);
+  sigdelset(&blocked, SIGBUS);
+  pthread_sigmask(SIG_SETMASK, &blocked, &saved);
+  while (pool->worker_count < wanted &&
+         pthread_create(&pool->workers[pool->worker_count], NULL, work, pool) == 0) {
+    pool->worker_count++;
+  }
+  pthread_sigmask(SIG_SETMASK, &saved, NULL);
+}
+
+static void wake(strew_pool *pool, int64_t count) {
+  if (atomic_load(&pool->sleepers) == 0) return;
+  pthread_mutex_lock(&pool->lock);
+  if (count >= pool->worker_count) {
+    pthread_cond_broadcast(&pool->wake);
+  } else {
+    for (int64_t i = 0; i < count; i++) pthread_cond_signal(&pool->wake);
+  }
+  pthread_mutex_unlock(&pool->lock);
+}
+
+void strew_pool_run(strew_pool *pool, int64_t count, strew_task_fn task, void *argument) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, watch_forks);
+  if (atomic_exchange(&pool->busy_in, generation) == generation) {
+    for (int64_t i = 0; i < count; i++) task(argument, i);
+    return;
+  }
+  start_workers(pool, count - 1);
+  pool->task = task;
+  pool->argument = argument;
+  atomic_store(&pool->unfinished, count);
+  atomic_store(&pool->unclaimed, count);
+  wake(pool, count - 1);
+  run_unclaimed(pool);
+  for (int64_t spins = 1; atomic_load(&pool->unfinished) > 0; spins++) relax(spins);
+  atomic_store(&pool->busy_in, 0);
+}
+
+void strew_pool_stop(strew_pool *pool) {
+  if (pool->started_in != generation) return;
+  atomic_store(&pool->stopping, true);
+  wake(pool, pool->worker_count);
+  for (int i = 0; i < pool->worker_count; i++) pthread_join(pool->workers[i], NULL);
+  pthread_mutex_destroy(&pool->lock);
+  pthread_cond_destroy(&pool->wake);
+}

@@ -1,0 +1,31 @@
+/* The default parallel-for: threads that start on first need, spin briefly, then sleep. */
+#ifndef STREW_CORE_POOL_H
+#define STREW_CORE_POOL_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "core/environment.h"
+#include "strew.h"
+
+/* All zeros is a pool that has not started. */
+typedef struct strew_pool {
+  atomic_uint busy_in; /* the process generation in which a caller holds the pool, else 0 */
+  unsigned started_in; /* the generation in which the members below were set up */
+  strew_task_fn task;
+  void *argument;
+  atomic_llong unclaimed, unfinished;
+  atomic_int sleepers;
+  atomic_bool stopping;
+  pthread_mutex_t lock;
+  pthread_cond_t wake;
+  int worker_count;
+  pthread_t workers[STREW_MAX_THREADS];
+} strew_pool;
+
+/* Uses up to `count` threads, the caller's included. The caller runs every task itself if another
+ * holds the pool, or if no thread can start. */
+void strew_pool_run(strew_pool *pool, int64_t count, strew_task_fn task, void *argument);
+void strew_pool_stop(strew_pool *pool);
+
+#endif
