@@ -26,4 +26,5 @@ add_subdirectory(src)
 
 if(STREW_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(tests/c)
 endif()

@@ -1,0 +1,154 @@
+/* Draws a whole case: function and options, target and indices, updates, then outputs. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "support/geometry.h"
+#include "support/reference.h"
+
+static function choose_function(choices *stream) {
+  static const function favourites[] = {CALL_SCATTER, CALL_SCATTER_SLICES};
+  return one_in(stream, 3) ? PICK(stream, favourites) : (function)choose(stream, CALL_KINDS);
+}
+
+static strew_dtype choose_type_and_reduction(test_case *test, choices *stream) {
+  test->reduce = reads(test->function) ? STREW_ASSIGN : (strew_reduce)choose(stream, 6);
+  strew_dtype last = test->reduce == STREW_ASSIGN ? STREW_BITS128 : STREW_COMPLEX128;
+  if (test->function == CALL_PROPAGATE) return one_in(stream, 2) ? STREW_FLOAT64 : STREW_FLOAT32;
+  if (test->function == CALL_SEGMENT_REDUCE_ARG) {
+    test->reduce = one_in(stream, 2) ? STREW_MIN : STREW_MAX;
+    last = STREW_FLOAT64;
+  }
+  return one_in(stream, 6) ? STREW_FLOAT32 : (strew_dtype)(STREW_BOOL + choose(stream, last));
+}
+
+static void choose_options(test_case *test, choices *stream) {
+  strew_options *options = &test->options;
+  if (one_in(stream, 2)) options->bounds = (strew_bounds)choose(stream, 4);
+  if (one_in(stream, 6)) options->order = STREW_ORDER_ANY;
+  options->exclude_self = one_in(stream, 2);
+  options->forbid_negative = one_in(stream, 4);
+  options->index_axes_first = one_in(stream, 6);
+  test->has_fill = one_in(stream, 2);
+  choices random = choices_branch(stream);
+  for (int i = 0; test->has_fill && i < MAX_ITEM_BYTES; i++) {
+    test->fill[i] = (unsigned char)choose(&random, 256);
+  }
+  test->destination = (destination)choose(stream, 3);
+  if (test->destination == OUT_IN_PLACE && !writes(test->function))
+    test->destination = OUT_SEPARATE;
+}
+
+/* The shapes that the reference gives to the updates and the result; false if it refuses. */
+static bool find_shapes(const test_case *test, shape *updates, shape *result) {
+  walk path;
+  bool valid = walk_create(&path, test) == STREW_OK;
+  if (valid) {
+    *updates = path.space;
+    *result = path.result;
+  }
+  walk_free(&path);
+  return valid;
+}
+
+static void add_updates(test_case *test, choices *stream, shape of) {
+  if (one_in(stream, 10)) {
+    of.rank = 0;
+  } else if (test->function == CALL_SCATTER) {
+    if (one_in(stream, 5)) of.dims[choose(stream, of.rank)] += 2;
+  } else if (test->function != CALL_SCATTER_ND && one_in(stream, 5)) {
+    of = choose_narrower(stream, &of);
+  }
+  test->values = add_array(test, stream, test->data.dtype, &of, LAYOUT_INPUT, 0);
+  fill_values(test, stream, &test->values);
+}
+
+static void leave_scalars_on_host(test_case *test, choices *stream) {
+  if (writes(test->function) && shape_count(&test->values.shape) == 1) {
+    test->buffers[test->values.buffer].stays_on_host = one_in(stream, 2);
+  }
+  for (int i = 0; i < test->index_count; i++) {
+    const array *index = &test->indices[i];
+    if (index->present && index->shape.rank == 0) {
+      test->buffers[index->buffer].stays_on_host = one_in(stream, 2);
+    }
+  }
+}
+
+static void overlap_an_input(test_case *test, choices *stream) {
+  bool in_place = test->destination == OUT_IN_PLACE;
+  array *index = &test->indices[choose(stream, test->index_count)];
+  array *inputs[] = {&test->data, &test->values, &test->values, index, &test->weights};
+  array *input = PICK(stream, inputs);
+  array *output = test->positions.present && one_in(stream, 2) ? &test->positions : &test->out;
+  /* In place, the overlap replaces the data with values that no longer sum exactly. */
+  if (in_place && (input == &test->data || test->options.order == STREW_ORDER_ANY)) return;
+  if (input->present) overlap_arrays(test, stream, output, input);
+  if (in_place) test->data = test->out;
+}
+
+static void add_outputs(test_case *test, choices *stream, const shape *result) {
+  strew_dtype dtype = groups(test->function) ? test->values.dtype : test->data.dtype;
+  layout_freedom freedom = test->destination == OUT_NEW ? LAYOUT_CONTIGUOUS : LAYOUT_OUTPUT;
+  test->out = test->destination == OUT_IN_PLACE
+                  ? test->data
+                  : add_array(test, stream, dtype, result, freedom, 0);
+  if (test->function == CALL_SEGMENT_REDUCE_ARG) {
+    test->positions = add_array(test, stream, STREW_INT64, result, freedom, 0);
+  }
+  if (test->destination != OUT_NEW && one_in(stream, 6)) overlap_an_input(test, stream);
+}
+
+void case_generate(test_case *test, choices *stream, const case_limits *limits) {
+  *test = (test_case){.function = choose_function(stream)};
+  bool spoils = one_in(stream, limits->spoil_odds);
+  strew_dtype dtype = choose_type_and_reduction(test, stream);
+  choose_options(test, stream);
+  if (spoils) test->options.order = STREW_ORDER_EXACT;
+  add_target_and_indices(test, stream, limits, dtype);
+
+  shape updates = {0};
+  shape result = test->data.shape;
+  test->spoiled = !find_shapes(test, &updates, &result);
+  if (writes(test->function)) add_updates(test, stream, updates);
+  spoils = spoils && test->plan == PLAN_NONE;
+  bool spoils_out = spoils && test->destination == OUT_SEPARATE && one_in(stream, 2);
+  if (spoils && !spoils_out) {
+    spoil_inputs(test, stream);
+    find_shapes(test, &updates, &result);
+  }
+  leave_scalars_on_host(test, stream);
+  add_outputs(test, stream, &result);
+  if (spoils_out) {
+    spoil_array(test->positions.present && one_in(stream, 2) ? &test->positions : &test->out,
+                stream);
+  }
+  test->spoiled |= spoils;
+  case_judge(test);
+}
+
+static void expect_output(test_case *test, const array *out, const array *result) {
+  buffer *home = &test->buffers[out->buffer];
+  home->expected = memcpy(must_allocate(home->size), home->bytes, home->size);
+  int64_t at[STREW_MAX_RANK] = {0};
+  for (bool more = shape_count(&out->shape) > 0; more; more = advance(at, &out->shape)) {
+    memcpy(home->expected + (element_at(out, at) - home->bytes), element_at(result, at),
+           (size_t)facts_of(out->dtype).bytes);
+  }
+}
+
+void case_judge(test_case *test) {
+  test->expected = reference_run(test);
+  if (test->expected.status != STREW_OK) return;
+  expect_output(test, &test->out, &test->expected.result);
+  if (test->positions.present) expect_output(test, &test->positions, &test->expected.positions);
+}
+
+void case_free(test_case *test) {
+  for (int i = 0; i < test->buffer_count; i++) {
+    free(test->buffers[i].bytes);
+    free(test->buffers[i].expected);
+  }
+  free(test->expected.result.data);
+  free(test->expected.positions.data);
+  free(test->expected.computed);
+}

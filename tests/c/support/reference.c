@@ -1,0 +1,221 @@
+/* Checks a call's types, options and index values, then applies its updates one at a time. */
+#include "support/reference.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { DROPPED = -1, REFUSED = -2 };
+
+static int64_t resolve(wide_int value, int64_t extent, strew_bounds bounds, bool allow_negative) {
+  if (allow_negative && value < 0 && value >= -extent) value += extent;
+  if (value >= 0 && value < extent) return (int64_t)value;
+  if (bounds == STREW_BOUNDS_DROP) return DROPPED;
+  if (bounds == STREW_BOUNDS_RAISE || extent == 0) return REFUSED;
+  if (bounds == STREW_BOUNDS_CLIP) return value < 0 ? 0 : extent - 1;
+  return (int64_t)((value % extent + extent) % extent);
+}
+
+static int64_t resolve_at(const test_case *test, const walk *path, const array *index,
+                          const int64_t *at, int64_t extent) {
+  wide_int value = load_integer(index->dtype, element_at(index, at));
+  return resolve(value, extent, test->options.bounds, path->allow_negative);
+}
+
+/* With `tuples`, the last axis of the index steps through `extents`. */
+static bool find_bad_value(const test_case *test, const walk *path, const array *index,
+                           const int64_t *extents, bool tuples, bad_index *bad) {
+  int64_t *at = bad->position.dims;
+  bad->position = (shape){.rank = index->shape.rank};
+  for (bool more = shape_count(&index->shape) > 0; more; more = advance(at, &index->shape)) {
+    bad->extent = extents[tuples ? at[index->shape.rank - 1] : 0];
+    bad->value = load_integer(index->dtype, element_at(index, at));
+    if (resolve_at(test, path, index, at, bad->extent) == REFUSED) return true;
+  }
+  return false;
+}
+
+static int first_indexed_axis(const walk *path) {
+  int axis = 0;
+  while (axis < path->target.rank && !path->rules[axis].index.present) axis++;
+  return axis;
+}
+
+/* Looks at the operands as given, in the order of the arguments, whether the walk meets them or
+ * not. */
+static bool has_bad_value(const test_case *test, const walk *path, bad_index *bad) {
+  function f = test->function;
+  const int64_t *extents = path->target.dims;
+  if (f == CALL_INDEX_PUT || f == CALL_INDEX_GET) {
+    for (int i = 0; i < test->index_count; i++) {
+      const array *entry = &test->indices[i];
+      bool mask = entry->present && entry->dtype == STREW_BOOL;
+      if (entry->present && !mask && find_bad_value(test, path, entry, extents, false, bad)) {
+        return true;
+      }
+      extents += mask ? entry->shape.rank : 1;
+    }
+    return false;
+  }
+  bool tuples = f == CALL_SCATTER_ND || f == CALL_GATHER_ND;
+  extents += first_indexed_axis(path);
+  bool found = find_bad_value(test, path, &test->indices[0], extents, tuples, bad);
+  if (f != CALL_PROPAGATE || (found && test->plan != PLAN_NONE)) return found;
+  bad_index source;
+  if (!find_bad_value(test, path, &test->indices[1], test->values.shape.dims, false, &source)) {
+    return found;
+  }
+  *bad = source;
+  return true;
+}
+
+/* The row-major number of the target's element at this step of the walk, or DROPPED. */
+static int64_t locate(const test_case *test, const walk *path, const int64_t *at, int64_t *cell) {
+  int64_t number = 0;
+  for (int d = 0; d < path->target.rank; d++) {
+    const coordinate_rule *rule = &path->rules[d];
+    if (rule->index.present) {
+      cell[d] = resolve_at(test, path, &rule->index, at, path->target.dims[d]);
+      if (cell[d] == DROPPED) return DROPPED;
+    } else {
+      cell[d] = rule->follows < 0 ? 0 : at[rule->follows];
+    }
+    number = number * path->target.dims[d] + cell[d];
+  }
+  return number;
+}
+
+static void run_gather(const test_case *test, const walk *path, verdict *out) {
+  size_t bytes = (size_t)facts_of(test->data.dtype).bytes;
+  unsigned char *next = out->result.data;
+  int64_t at[STREW_MAX_RANK] = {0};
+  int64_t cell[STREW_MAX_RANK] = {0};
+  for (bool more = shape_count(&path->space) > 0; more; more = advance(at, &path->space)) {
+    bool dropped = locate(test, path, at, cell) == DROPPED;
+    memcpy(next, dropped ? test->fill : element_at(&test->data, cell), bytes);
+    next += bytes;
+  }
+}
+
+/* Copies the update at this step to `value`; false if its source row is dropped. */
+static bool fetch_update(const test_case *test, const walk *path, const array *updates,
+                         const int64_t *at, unsigned char *value) {
+  strew_dtype dtype = updates->dtype;
+  int64_t row = 0;
+  if (test->function == CALL_PROPAGATE) {
+    row = resolve_at(test, path, &test->indices[1], at, test->values.shape.dims[0]);
+    if (row == DROPPED) return false;
+  }
+  memcpy(value, element_at(updates, at) + row * test->values.strides[0],
+         (size_t)facts_of(dtype).bytes);
+  if (test->weights.present) {
+    double weight = load_real(dtype, element_at(&test->weights, at));
+    store_real(dtype, value, load_real(dtype, value) * weight);
+  }
+  return true;
+}
+
+static void start_result(const test_case *test, array *result) {
+  int64_t at[STREW_MAX_RANK] = {0};
+  for (bool more = shape_count(&result->shape) > 0; more; more = advance(at, &result->shape)) {
+    memcpy(element_at(result, at), test->data.present ? element_at(&test->data, at) : test->fill,
+           (size_t)facts_of(result->dtype).bytes);
+  }
+}
+
+static void run_scatter(const test_case *test, const walk *path, const array *updates,
+                        verdict *out) {
+  strew_dtype dtype = updates->dtype;
+  int64_t bytes = facts_of(dtype).bytes;
+  int64_t count = shape_count(&path->result);
+  bool include_self = writes(test->function) && !test->options.exclude_self;
+  int group_axis = groups(test->function) ? first_indexed_axis(path) : 0;
+  tally *tallies = must_allocate((size_t)count * sizeof *tallies);
+  int64_t at[STREW_MAX_RANK] = {0};
+  int64_t cell[STREW_MAX_RANK];
+  start_result(test, &out->result);
+  for (bool more = shape_count(&path->space) > 0; more; more = advance(at, &path->space)) {
+    unsigned char value[MAX_ITEM_BYTES];
+    int64_t number = locate(test, path, at, cell);
+    if (number == DROPPED || !fetch_update(test, path, updates, at, value)) continue;
+    unsigned char *element = out->result.data + number * bytes;
+    out->computed[number] = test->reduce != STREW_ASSIGN || test->weights.present;
+    if (test->reduce == STREW_ASSIGN) {
+      memcpy(element, value, (size_t)bytes);
+      continue;
+    }
+    tally *so_far = &tallies[number];
+    if (include_self && so_far->count == 0) tally_add(so_far, dtype, test->reduce, element, -1);
+    tally_add(so_far, dtype, test->reduce, value, at[group_axis]);
+  }
+  for (int64_t i = 0; i < count; i++) {
+    bool hit = tallies[i].count > 0;
+    if (hit) tally_store(&tallies[i], dtype, test->reduce, out->result.data + i * bytes);
+    if (out->positions.present) {
+      store_integer(STREW_INT64, out->positions.data + i * 8, hit ? tallies[i].winner : -1);
+    }
+  }
+  free(tallies);
+}
+
+static strew_status check_options_and_types(const test_case *test, strew_dtype dtype) {
+  function f = test->function;
+  type_kind kind = facts_of(dtype).kind;
+  if (test->options.bounds > STREW_BOUNDS_WRAP || test->options.order > STREW_ORDER_ANY) {
+    return STREW_ERROR_VALUE;
+  }
+  if (kind == KIND_INVALID) return STREW_ERROR_TYPE;
+  if (reads(f)) return STREW_OK;
+  if (test->reduce > STREW_MEAN) return STREW_ERROR_VALUE;
+  if (f == CALL_SEGMENT_REDUCE_ARG && test->reduce != STREW_MIN && test->reduce != STREW_MAX) {
+    return STREW_ERROR_VALUE;
+  }
+  bool wrong = test->values.dtype != dtype ||
+               (test->weights.present && test->weights.dtype != dtype) ||
+               (kind == KIND_OPAQUE && test->reduce != STREW_ASSIGN) ||
+               (f == CALL_SEGMENT_REDUCE_ARG && kind == KIND_COMPLEX) ||
+               (f == CALL_PROPAGATE && dtype != STREW_FLOAT32 && dtype != STREW_FLOAT64);
+  return wrong ? STREW_ERROR_TYPE : STREW_OK;
+}
+
+/* A stride of 0 is the only way in which a generated output overlaps itself. */
+static strew_status check_output(const array *out, strew_dtype dtype, const shape *result) {
+  if (out->dtype != dtype || !same_shape(&out->shape, result)) return STREW_ERROR_VALUE;
+  for (int d = 0; d < result->rank && shape_count(result) > 0; d++) {
+    if (result->dims[d] > 1 && out->strides[d] == 0) return STREW_ERROR_VALUE;
+  }
+  return STREW_OK;
+}
+
+static array allocate_result(strew_dtype dtype, const shape *of) {
+  size_t bytes = (size_t)(shape_count(of) * facts_of(dtype).bytes);
+  return contiguous_array(must_allocate(bytes), dtype, of);
+}
+
+verdict reference_run(const test_case *test) {
+  strew_dtype dtype = groups(test->function) ? test->values.dtype : test->data.dtype;
+  walk path;
+  array updates = {0};
+  verdict out = {.status = walk_create(&path, test)};
+  if (out.status == STREW_OK) out.status = check_options_and_types(test, dtype);
+  if (out.status == STREW_OK && !reads(test->function)) {
+    out.status = walk_updates(&path, test, &updates);
+  }
+  if (out.status == STREW_OK) out.status = check_output(&test->out, dtype, &path.result);
+  if (out.status == STREW_OK && test->positions.present) {
+    out.status = check_output(&test->positions, STREW_INT64, &path.result);
+  }
+  out.bad_value = out.status == STREW_OK && has_bad_value(test, &path, &out.bad);
+  if (out.bad_value) out.status = STREW_ERROR_INDEX;
+  if (out.status == STREW_OK) {
+    out.result = allocate_result(dtype, &path.result);
+    out.computed = must_allocate((size_t)shape_count(&path.result));
+    if (test->positions.present) out.positions = allocate_result(STREW_INT64, &path.result);
+    if (reads(test->function)) {
+      run_gather(test, &path, &out);
+    } else {
+      run_scatter(test, &path, &updates, &out);
+    }
+  }
+  walk_free(&path);
+  return out;
+}
