@@ -23,6 +23,9 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:C>:-fno-fast-math;-ffp-contract=off>")
 
 add_subdirectory(src)
+if(SKBUILD)
+  add_subdirectory(python)
+endif()
 
 if(STREW_BUILD_TESTS)
   enable_testing()

@@ -1,0 +1,99 @@
+"""Sum, average and take the maximum of each node's neighbours' features, with strew and NumPy.
+
+Usage: demo.py [EDGES.npy], where the file holds an integer array of shape (2, edges).
+"""
+
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import strew
+
+Array = NDArray[Any]
+
+WIDTH = 64
+
+
+def load_edges(path: str) -> Array:
+    try:
+        edges = np.lib.format.open_memmap(path, mode="r")
+    except OSError as error:
+        sys.exit(f"{path}: {error.strerror}")
+    except (ValueError, OverflowError):
+        sys.exit(f"{path}: not a complete .npy file of numbers")
+    if edges.dtype.kind not in "iu":
+        sys.exit(f"{path}: edges must be integers, not {edges.dtype}")
+    if edges.ndim != 2 or len(edges) != 2 or edges.size == 0:
+        sys.exit(
+            f"{path}: edges must have shape (2, edges) with an edge or more, not {edges.shape}"
+        )
+    if edges.min() < 0:
+        sys.exit(f"{path}: nodes are numbered from 0, but one is {edges.min()}")
+    return np.array(edges)
+
+
+def with_numpy(messages: Array, targets: Array, nodes: int, reduce: str) -> Array:
+    """The plain loop. A sum starts from -0, the only number that adding leaves every other alone."""
+    result = np.full((nodes, WIDTH), -np.inf if reduce == "max" else -0.0, np.float32)
+    (np.maximum if reduce == "max" else np.add).at(result, targets, messages)
+    counts = np.bincount(targets, minlength=nodes)
+    if reduce == "mean":
+        result /= np.maximum(counts, 1).astype(np.float32)[:, None]
+    result[counts == 0] = 0
+    return result
+
+
+def best_of_three(action: Callable[[], Array]) -> tuple[Array, float]:
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        result = action()
+        times.append(time.perf_counter() - start)
+    return result, min(times)
+
+
+def compare(edges: Array, features: Array) -> bool:
+    nodes = len(features)
+    sources, targets = edges.astype(np.int64)
+    messages = strew.gather_slices(features, sources)
+    how = strew.explain(strew.segment_reduce, messages, targets, nodes)
+    print(f"{nodes:,} nodes, {len(targets):,} edges, {WIDTH} float32 features")
+    print(f"threads: {how.threads} of {strew.get_num_threads()}")
+    print(f"instruction set: {how.instruction_set}\n")
+    print(f"{'':6}{'strew':>12}{'NumPy':>12}  bits")
+    all_same = True
+    for reduce in ("sum", "mean", "max"):
+        ours, our_time = best_of_three(
+            partial(strew.segment_reduce, messages, targets, nodes, reduce)
+        )
+        theirs, their_time = best_of_three(partial(with_numpy, messages, targets, nodes, reduce))
+        same = np.array_equal(ours.view(np.uint32), theirs.view(np.uint32))
+        verdict = "same" if same else "DIFFERENT"
+        print(f"{reduce:6}{our_time * 1e3:9.2f} ms{their_time * 1e3:9.2f} ms  {verdict}")
+        all_same &= same
+    return all_same
+
+
+def main() -> None:
+    if len(sys.argv) > 2:
+        sys.exit("usage: demo.py [EDGES.npy]")
+    random = np.random.default_rng(0)
+    edges = load_edges(sys.argv[1]) if sys.argv[1:] else random.integers(0, 20_000, (2, 100_000))
+    nodes = int(edges.max()) + 1
+    too_large = f"not enough memory for {nodes:,} nodes and {edges.shape[1]:,} edges"
+    if nodes * WIDTH * 4 > sys.maxsize:
+        sys.exit(too_large)
+    try:
+        if not compare(edges, random.standard_normal((nodes, WIDTH), np.float32)):
+            sys.exit("strew's bits differ from NumPy's")
+    except MemoryError:
+        sys.exit(too_large)
+
+
+if __name__ == "__main__":
+    main()

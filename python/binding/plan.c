@@ -1,0 +1,98 @@
+/* strew.Plan. */
+#include "binding.h"
+#include "docstrings.h"
+
+typedef struct plan_object {
+  PyObject ob_base;
+  strew_plan *plan;
+} plan_object;
+
+static PyTypeObject *plan_type;
+
+const strew_plan *plan_of(PyObject *object) {
+  return Py_IS_TYPE(object, plan_type) ? ((plan_object *)object)->plan : NULL;
+}
+
+static PyObject *build(call *c) {
+  bool from_offsets = !c->args[ARG_SIZE];
+  int64_t size = STREW_DEFAULT_SIZE;
+  if (c->args[ARG_SIZE] == Py_None || plan_of(c->args[ARG_INDEX])) {
+    return PyErr_Format(PyExc_TypeError,
+                        "a Plan is made from an integer array and an integer size");
+  }
+  /* In the data's place, the index decides the stream. */
+  if (!read_size(c->args[ARG_SIZE], &size) || !load_argument(c, ARG_INDEX, ROLE_INDEX, &c->data)) {
+    return NULL;
+  }
+  if (!from_offsets) c->work += (double)size;
+  plan_object *self = (plan_object *)hold(c, PyType_GenericAlloc(plan_type, 0));
+  if (!self || !enter_core(c)) return NULL;
+  const strew_tensor *index = &c->data.tensor;
+  PyObject *done = leave_core(
+      c, from_offsets ? strew_plan_from_offsets(c->context, index, &c->options, &self->plan)
+                      : strew_plan_create(c->context, index, size, &c->options, &self->plan));
+  return hold(c, done) ? Py_NewRef(self) : NULL;
+}
+
+static PyObject *plan_new(PyTypeObject *Py_UNUSED(type), PyObject *args, PyObject *keywords) {
+  static const signature form = {.parameters = {{"index", ARG_INDEX}}};
+  static char *names[] = {"index", "size", "bounds", "allow_negative", NULL};
+  call c = {.form = &form};
+  if (!PyArg_ParseTupleAndKeywords(args, keywords, "OO|$OO:Plan", names, &c.args[ARG_INDEX],
+                                   &c.args[ARG_SIZE], &c.args[ARG_BOUNDS],
+                                   &c.args[ARG_ALLOW_NEGATIVE])) {
+    return NULL;
+  }
+  return run_call(&c, build);
+}
+
+static PyObject *from_offsets(PyObject *Py_UNUSED(type), PyObject *args, PyObject *keywords) {
+  static const signature form = {.parameters = {{"offsets", ARG_INDEX}}};
+  static char *names[] = {"offsets", NULL};
+  call c = {.form = &form};
+  if (!PyArg_ParseTupleAndKeywords(args, keywords, "O:from_offsets", names, &c.args[ARG_INDEX])) {
+    return NULL;
+  }
+  return run_call(&c, build);
+}
+
+static void plan_dealloc(PyObject *self) {
+  strew_plan *plan = ((plan_object *)self)->plan;
+  if (plan) strew_plan_destroy(plan);
+  PyObject_Free(self);
+  Py_DECREF(plan_type);
+}
+
+static PyObject *plan_size(PyObject *self, void *Py_UNUSED(closure)) {
+  return PyLong_FromLongLong(strew_plan_size(plan_of(self)));
+}
+
+static PyObject *plan_repr(PyObject *self) {
+  const strew_plan *plan = plan_of(self);
+  return PyUnicode_FromFormat("<strew.Plan of %lld indices into %lld groups>",
+                              (long long)strew_plan_index(plan)->shape[0],
+                              (long long)strew_plan_size(plan));
+}
+
+/* A plan never changes, so it serves as its own copy, as in a model that is deep-copied. */
+static PyObject *plan_copy(PyObject *self, PyObject *Py_UNUSED(memo)) { return Py_NewRef(self); }
+
+bool add_plan_type(PyObject *module) {
+  static PyMethodDef methods[] = {{"from_offsets", AS_METHOD(from_offsets),
+                                   METH_VARARGS | METH_KEYWORDS | METH_STATIC, DOC_from_offsets},
+                                  {"__copy__", plan_copy, METH_NOARGS, NULL},
+                                  {"__deepcopy__", plan_copy, METH_O, NULL},
+                                  {0}};
+  static PyGetSetDef properties[] = {{"size", plan_size, NULL, "The number of groups.", NULL}, {0}};
+  PyType_Slot slots[] = {{Py_tp_new, (void *)plan_new},
+                         {Py_tp_dealloc, (void *)plan_dealloc},
+                         {Py_tp_repr, (void *)plan_repr},
+                         {Py_tp_methods, methods},
+                         {Py_tp_getset, properties},
+                         {Py_tp_doc, (void *)DOC_Plan},
+                         {0}};
+  PyType_Spec spec = {"strew.Plan", sizeof(plan_object), 0,
+                      Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE, slots};
+  plan_type = (PyTypeObject *)PyType_FromSpec(&spec);
+  return plan_type && PyModule_AddType(module, plan_type) == 0;
+}

@@ -1,0 +1,68 @@
+"""Tensor scatter and gather with reductions, always with the bits of the plain loop.
+
+>>> import strew
+>>> strew.scatter([0, 0, 0], [2, 0, 2], [1, 2, 3], reduce="add")
+array([2, 0, 4])
+
+Every writing function but `at` takes these keywords:
+
+include_self
+    Whether the target's own value comes first in a reduction. An element that nothing hits keeps
+    its value either way.
+out
+    Where the result goes, and what is returned. None makes a new array; `out=data` works in place.
+bounds
+    What an index out of range does: "raise", "drop", "clip" or "wrap".
+allow_negative
+    Whether -n..-1 count from the end. If not, they are out of range.
+order
+    "exact", or "any" to let float sums, products and means be reordered for speed.
+
+Reading functions take `out`, `bounds`, `allow_negative`, and `fill`: what a dropped read gives.
+`reduce` is "assign", "add", "mul", "min", "max" or "mean". A call that fails changes nothing.
+"""
+
+# The extension finds its helpers among the loaded modules.
+from strew import _detours, _inputs  # noqa: F401
+from strew._core import (
+    Plan,
+    at,
+    gather,
+    gather_nd,
+    gather_slices,
+    get_num_threads,
+    index_get,
+    index_put,
+    propagate,
+    put_along_axis,
+    release_memory,
+    scatter,
+    scatter_nd,
+    scatter_slices,
+    segment_reduce,
+    set_num_threads,
+    take_along_axis,
+)
+from strew._core import __version__ as __version__
+from strew._probe import explain
+
+__all__ = [
+    "Plan",
+    "at",
+    "explain",
+    "gather",
+    "gather_nd",
+    "gather_slices",
+    "get_num_threads",
+    "index_get",
+    "index_put",
+    "propagate",
+    "put_along_axis",
+    "release_memory",
+    "scatter",
+    "scatter_nd",
+    "scatter_slices",
+    "segment_reduce",
+    "set_num_threads",
+    "take_along_axis",
+]
