@@ -9,3 +9,21 @@ file(GLOB test_sources CONFIGURE_DEPENDS *.c)
 add_executable(strew_tests ${test_sources})
 target_link_libraries(strew_tests PRIVATE strew_test_support)
 add_test(NAME c COMMAND strew_tests)
+add_test(NAME exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh
+         ${PROJECT_SOURCE_DIR}/include/strew.h $<TARGET_FILE:strew_shared>)
+
+if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
+  target_compile_definitions(strew_tests PRIVATE SANITIZED)
+endif()
+
+# Only Clang can link this one, so it is built on request.
+add_executable(strew_fuzz EXCLUDE_FROM_ALL fuzz/calls.c)
+target_link_libraries(strew_fuzz PRIVATE strew_test_support)
+target_link_options(strew_fuzz PRIVATE -fsanitize=fuzzer)
+
+# The example sees only the public header and the shared library, as a user's program would.
+add_executable(strew_example ${PROJECT_SOURCE_DIR}/examples/neighbours.c)
+target_link_libraries(strew_example PRIVATE strew::shared)
+add_test(NAME example COMMAND strew_example)
+set_tests_properties(example PROPERTIES PASS_REGULAR_EXPRESSION
+  "node 0: 5 50\nnode 1: 1 10\nnode 2: 0 0\nnode 3: 2 20\nrefused: index 9 at position 1 ")

@@ -98,7 +98,7 @@ typedef struct case_limits {
 /* Draws a case, and runs the reference on it. */
 void case_generate(test_case *test, choices *stream, const case_limits *limits);
 
-/* Runs the reference on a case that was put together by hand. */
+/* Runs the reference again, after a change to the case. */
 void case_judge(test_case *test);
 
 void case_free(test_case *test);

@@ -136,7 +136,18 @@ static void expect_output(test_case *test, const array *out, const array *result
   }
 }
 
+static void forget_verdict(test_case *test) {
+  for (int i = 0; i < test->buffer_count; i++) {
+    free(test->buffers[i].expected);
+    test->buffers[i].expected = NULL;
+  }
+  free(test->expected.result.data);
+  free(test->expected.positions.data);
+  free(test->expected.computed);
+}
+
 void case_judge(test_case *test) {
+  forget_verdict(test);
   test->expected = reference_run(test);
   if (test->expected.status != STREW_OK) return;
   expect_output(test, &test->out, &test->expected.result);
@@ -144,11 +155,6 @@ void case_judge(test_case *test) {
 }
 
 void case_free(test_case *test) {
-  for (int i = 0; i < test->buffer_count; i++) {
-    free(test->buffers[i].bytes);
-    free(test->buffers[i].expected);
-  }
-  free(test->expected.result.data);
-  free(test->expected.positions.data);
-  free(test->expected.computed);
+  forget_verdict(test);
+  for (int i = 0; i < test->buffer_count; i++) free(test->buffers[i].bytes);
 }
