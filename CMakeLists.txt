@@ -23,6 +23,8 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:C>:-fno-fast-math;-ffp-contract=off>")
 
 add_subdirectory(src)
+include(cmake/install.cmake)
+add_subdirectory(onnxruntime)
 if(SKBUILD)
   add_subdirectory(python)
 endif()

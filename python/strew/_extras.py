@@ -9,8 +9,8 @@ def requires_extra(extra: str) -> Iterator[None]:
     """Wraps the imports of an optional package, which shares its name with the extra."""
     try:
         yield
-    except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
+    except ImportError as error:
+        raise type(error)(
             f"{error}. Install strew with its '{extra}' extra: pip install 'strew[{extra}]'",
             name=error.name,
         ) from error

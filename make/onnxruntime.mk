@@ -1,0 +1,21 @@
+# The ONNX Runtime library. Fetching its headers needs micromamba.
+ONNXRUNTIME_HEADERS := $(CURDIR)/build/onnxruntime-headers
+# .venv has the newest runtime. Putting this folder on PYTHONPATH selects the older one.
+ONNXRUNTIME_OLD := $(CURDIR)/build/onnxruntime-1.26
+
+.PHONY: onnxruntime-headers onnxruntime-package test-onnxruntime
+
+onnxruntime-headers: $(ONNXRUNTIME_HEADERS)/include
+$(ONNXRUNTIME_HEADERS)/include:
+	micromamba create --yes --quiet --no-deps --prefix $(ONNXRUNTIME_HEADERS) \
+	  --override-channels --channel conda-forge 'onnxruntime-cpp=*=*cpu'
+
+$(ONNXRUNTIME_OLD): | $(VENV)/pyvenv.cfg
+	$(BIN)/pip install --quiet --no-deps --target $@ 'onnxruntime==1.26.*'
+
+onnxruntime-package: $(VENV)/has-onnxruntime onnxruntime-headers $(ONNXRUNTIME_OLD)
+	CMAKE_PREFIX_PATH=$(ONNXRUNTIME_HEADERS) $(MAKE) package
+
+test-onnxruntime: onnxruntime-package
+	$(BIN)/pytest tests/onnxruntime
+	PYTHONPATH=$(ONNXRUNTIME_OLD) $(BIN)/pytest tests/onnxruntime
