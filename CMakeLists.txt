@@ -25,6 +25,7 @@ add_compile_options(
 add_subdirectory(src)
 include(cmake/install.cmake)
 add_subdirectory(onnxruntime)
+add_subdirectory(src/cuda)
 if(SKBUILD)
   add_subdirectory(python)
 endif()

@@ -1,0 +1,41 @@
+# The CUDA back end: a library of its own, which the core loads on first use.
+if(NOT DEFINED STREW_CUDA)
+  set(STREW_CUDA ON)
+  if(DEFINED ENV{STREW_CUDA})
+    set(STREW_CUDA $ENV{STREW_CUDA})
+  endif()
+endif()
+if(NOT STREW_CUDA)
+  return()
+endif()
+
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  set(CMAKE_CUDA_ARCHITECTURES 80-real 90) # the second also brings PTX, for later GPUs
+endif()
+include(CheckLanguage)
+check_language(CUDA)
+if(NOT CMAKE_CUDA_COMPILER)
+  message(STATUS "strew: no CUDA compiler was found, so there will be no CUDA back end")
+  return()
+endif()
+enable_language(CUDA)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cu gpu/*.cu)
+add_library(strew_cuda MODULE ${sources})
+target_include_directories(strew_cuda PRIVATE gpu .. ${PROJECT_SOURCE_DIR}/include)
+set_target_properties(strew_cuda PROPERTIES
+  CUDA_STANDARD 17
+  CUDA_RUNTIME_LIBRARY Static
+  CUDA_VISIBILITY_PRESET hidden
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/src)
+# The CPU's bits: no fused multiply-add, no flushed subnormals, correctly rounded division.
+target_compile_options(strew_cuda PRIVATE --fmad=false --ftz=false --prec-div=true)
+# The host program may hold another CUDA runtime, which must not meet this one.
+target_link_options(strew_cuda PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+
+if(SKBUILD)
+  install(TARGETS strew_cuda LIBRARY DESTINATION strew)
+else()
+  include(GNUInstallDirs)
+  install(TARGETS strew_cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()

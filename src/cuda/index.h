@@ -1,0 +1,77 @@
+/* Index operands: reading their values, and the steps that look at one operand alone. */
+#ifndef STREW_CUDA_INDEX_H
+#define STREW_CUDA_INDEX_H
+
+#include "core/index_rule.h"
+#include "cuda/access.h"
+#include "cuda/nest.h"
+
+namespace strew {
+
+/* Reads any index type under any bounds mode. A whole launch takes the same branches, so they cost
+ * little, and no kernel is compiled once for each type. */
+class Index {
+ public:
+  /* The index that is always 0. */
+  Index() = default;
+  explicit Index(const strew_view &operand);
+  /* Under "raise", a value out of range sets `*bad`, and is then treated as dropped. */
+  Index(const strew_term &term, uint64_t *bad);
+  /* A packed list of positions, with -1 for what is dropped. */
+  explicit Index(const int64_t *positions);
+
+  /* Does not touch the loaded value, so several fetches can be in flight. */
+  STREW_KERNEL uint64_t fetch(int64_t offset) const {
+    if (!data_) return constant_;
+    if (bytes_ == 8) return load<uint64_t>(data_ + offset, aligned_);
+    if (bytes_ == 4) return load<uint32_t>(data_ + offset, aligned_);
+    if (bytes_ == 2) return load<uint16_t>(data_ + offset, aligned_);
+    return load<uint8_t>(data_ + offset);
+  }
+
+  STREW_KERNEL uint64_t extend(uint64_t fetched) const { return (fetched ^ sign_) - sign_; }
+
+  STREW_KERNEL bool is_negative(uint64_t fetched) const { return (fetched & sign_) != 0; }
+
+  /* A position in the axis, or -1. */
+  STREW_KERNEL int64_t resolve(uint64_t fetched) const {
+    const int64_t position =
+        strew_resolve_index(extend(fetched), sign_ != 0, extent_, bounds_, allow_negative_);
+    if (position < 0 && bad_) *bad_ = 1;
+    return position;
+  }
+
+ private:
+  const char *data_ = nullptr; /* NULL if the only value is `constant_` */
+  uint64_t constant_ = 0;
+  uint64_t sign_ = 0; /* the type's sign bit, if it has one */
+  int64_t extent_ = 1;
+  uint64_t *bad_ = nullptr;
+  int bytes_ = 8;
+  strew_bounds bounds_ = STREW_BOUNDS_DROP;
+  bool allow_negative_ = false;
+  bool aligned_ = true;
+};
+
+inline bool can_fail(const strew_term &term) {
+  return term.bounds == STREW_BOUNDS_RAISE && !term.checked;
+}
+
+inline bool can_drop(const strew_term &term) {
+  return term.bounds == STREW_BOUNDS_DROP && !term.checked;
+}
+
+/* For a term whose operand has rank 0 and is on the host: its position in the axis, or -1. */
+int64_t resolve_on_host(const strew_term &term);
+
+strew_bad_index find_bad_index(Call &call, const strew_term &term);
+int64_t index_end(Call &call, const strew_view &index);
+
+/* Searches give each thread every n-th element, so that few atomics meet on their one result. */
+inline int64_t search_threads(const Call &call, int64_t count) {
+  return std::min(count, call.thresholds.many_lanes);
+}
+
+} // namespace strew
+
+#endif

@@ -1,0 +1,138 @@
+#include "cuda/plan.h"
+
+#include <cinttypes>
+#include <memory>
+
+namespace strew {
+namespace {
+
+constexpr uint64_t kNowhere = UINT64_MAX;
+
+struct Grouping {
+  Groups groups;
+  std::array<Block, 4> blocks;
+};
+
+struct ResolveKeys {
+  Index index;
+  int64_t stride;
+  int64_t *keys;
+  uint64_t *any_dropped;
+
+  STREW_KERNEL void operator()(int64_t i) const {
+    keys[i] = index.resolve(index.fetch(i * stride));
+    if (keys[i] < 0) *any_dropped = 1;
+  }
+};
+
+struct CopyOffsets {
+  Index offsets;
+  int64_t stride;
+  Words copy;
+  uint64_t *first_bad;
+
+  STREW_KERNEL int64_t at(int64_t i) const {
+    return static_cast<int64_t>(offsets.extend(offsets.fetch(i * stride)));
+  }
+
+  STREW_KERNEL void operator()(int64_t i) const {
+    copy.set(i, at(i));
+    const bool is_bad = i == 0 ? at(0) != 0 : at(i) < at(i - 1);
+    if (is_bad) platform::atomic_min(first_bad, static_cast<uint64_t>(i));
+  }
+};
+
+struct ExpandOffsets {
+  Words offsets;
+  int64_t offset_count;
+  Words keys;
+
+  STREW_KERNEL void operator()(int64_t i) const {
+    keys.set(i, lower_bound(offsets, offset_count, i + 1) - 1);
+  }
+};
+
+struct FindLongest {
+  Groups groups;
+  int64_t threads;
+  uint64_t *result;
+
+  STREW_KERNEL void operator()(int64_t thread) const {
+    uint64_t longest = 0;
+    for (int64_t group = thread; group < groups.count; group += threads) {
+      const Groups::Span span = groups.span(group);
+      const uint64_t length = span.is_empty() ? 0 : span.end - span.begin;
+      if (length > longest) longest = length;
+    }
+    if (longest > *result) platform::atomic_max(result, longest);
+  }
+};
+
+/* The last read also waits for the stream, after which any stream may use the plan. */
+void complete(Call &call, strew_plan &plan, int64_t *keys, Groups groups) {
+  const FindLongest find = {groups, search_threads(call, groups.count), call.allocate_word(0)};
+  call.launch(find.threads, find);
+  groups.longest = static_cast<int64_t>(call.read(find.result));
+  auto *grouping = new Grouping{groups, {}};
+  grouping->blocks = {call.keep(keys), call.keep(groups.keys.data), call.keep(groups.slots.data),
+                      call.keep(groups.starts.data)};
+  plan.keys = keys;
+  plan.grouping = grouping;
+}
+
+} // namespace
+
+void plan_index(Call &call, const strew_term &term, strew_plan &plan) {
+  call.expect_to_wait("to build a plan");
+  auto *keys = call.allocate<int64_t>(plan.count);
+  uint64_t *any_dropped = call.allocate_word(0);
+  call.launch(plan.count,
+              ResolveKeys{Index(term, nullptr), term.operand->strides[0], keys, any_dropped});
+  plan.has_drops = call.read(any_dropped) != 0;
+  if (plan.has_drops && can_fail(term)) throw Failure{STREW_ERROR_INDEX};
+  if (plan.count == 0 || plan.size == 0) return complete(call, plan, keys, {});
+
+  GroupRequest request = {{}, {}, plan.size, plan.count, plan.has_drops};
+  request.sites.nest.wrap(plan.count, {0, 1, sizeof(int64_t)});
+  request.sites.index = Index(keys);
+  request.sites.key_stride = 1;
+  request.sites.count = plan.count;
+  complete(call, plan, keys, sort_into_groups(call, request));
+}
+
+void plan_offsets(Call &call, const strew_view &offsets, strew_plan &plan) {
+  call.expect_to_wait("to build a plan");
+  const Words copy = {call.allocate<int64_t>(offsets.count), true};
+  uint64_t *first_bad = call.allocate_word(0xFF);
+  call.launch(offsets.count, CopyOffsets{Index(offsets), offsets.strides[0], copy, first_bad});
+  const uint64_t bad = call.read(first_bad);
+  if (bad != kNowhere) {
+    fail(call.site, STREW_ERROR_VALUE,
+         "offsets must start at 0 and never decrease, which fails at position %" PRIu64, bad);
+  }
+
+  plan.count = call.read(copy, plan.size);
+  plan.has_drops = false;
+  auto *keys = call.allocate<int64_t>(plan.count);
+  const Pairs sorted = {{keys, true}, {}};
+  call.launch(plan.count, ExpandOffsets{copy, offsets.count, sorted.keys});
+  complete(call, plan, keys,
+           plan.count ? find_groups(call, sorted, plan.count, plan.size) : Groups{});
+}
+
+void free_plan(strew_plan &plan) {
+  const std::unique_ptr<Grouping> grouping(static_cast<Grouping *>(plan.grouping));
+  if (!grouping) return;
+  char message[STREW_MESSAGE_BYTES];
+  const strew_site site = {plan.index.device, nullptr, plan.device_allocator, nullptr, message};
+  const Call call(site);
+  /* Any stream may still be using the plan, and the one that built it may be gone. */
+  platform::wait_for_device();
+  for (const Block &block : grouping->blocks) release_block(site, block);
+}
+
+const Groups &groups_of(const strew_plan &plan) {
+  return static_cast<const Grouping *>(plan.grouping)->groups;
+}
+
+} // namespace strew

@@ -1,0 +1,95 @@
+/* Everything that the back end asks of CUDA. gpu/ implements it; so does tests/cuda/host, which
+ * lets the same driver and kernels run without a GPU.
+ *
+ * The build picks the <launch.h> of one or the other, which adds atomics and two launchers:
+ *
+ * launch(site, threads, kernel) calls kernel(t) for each t in [0, threads), in any order.
+ *
+ * launch_blocks(site, blocks, kernel) runs kernel.tasks() tasks, each on one block of
+ * Kernel::kThreads threads that share a Kernel::Shared and keep a Kernel::Local each. Every thread
+ * calls kernel.begin(task, thread, local), which returns the task's number of phases, and then
+ * kernel.step(phase, thread, shared, local) for each phase, with a barrier after it. */
+#ifndef STREW_CUDA_PLATFORM_H
+#define STREW_CUDA_PLATFORM_H
+
+#include "core/backend.h"
+
+#include <launch.h>
+
+namespace strew {
+
+/* Thrown once the site's message is written, and caught in backend.cu. */
+struct Failure {
+  strew_status status;
+};
+
+[[noreturn]] __attribute__((format(printf, 3, 4))) void fail(const strew_site &site,
+                                                             strew_status status,
+                                                             const char *format, ...);
+
+/* A device array of non-negative integers, 32 bits each unless they need 64. The width is a
+ * run-time value so that it does not double the number of kernels. */
+struct Words {
+  void *data;
+  bool wide;
+
+  size_t word_bytes() const { return wide ? sizeof(int64_t) : sizeof(uint32_t); }
+
+  STREW_KERNEL int64_t operator[](int64_t i) const {
+    return wide ? static_cast<const int64_t *>(data)[i] : static_cast<const uint32_t *>(data)[i];
+  }
+
+  STREW_KERNEL void set(int64_t i, int64_t value) const {
+    if (wide) {
+      static_cast<int64_t *>(data)[i] = value;
+    } else {
+      static_cast<uint32_t *>(data)[i] = static_cast<uint32_t>(value);
+    }
+  }
+};
+
+/* Both of one width. */
+struct Pairs {
+  Words keys;
+  Words payloads;
+};
+
+/* Given no memory, a sort or a scan only says how many bytes it needs. */
+struct Workspace {
+  void *memory;
+  size_t bytes;
+};
+
+namespace platform {
+
+/* Fails with a message that says whether the driver or the device is missing. */
+void require_device(const strew_site &site);
+
+/* Makes the site's device current, and returns the device to restore. */
+int enter_device(const strew_site &site);
+void leave_device(const strew_site &site, int previous) noexcept;
+
+bool is_capturing(const strew_site &site);
+void wait_for_device() noexcept;
+
+/* Ordered on the site's stream. NULL if there is no memory. */
+void *allocate(const strew_site &site, size_t bytes);
+void release(const strew_site &site, void *memory) noexcept;
+void release_idle_memory() noexcept;
+
+void set_bytes(const strew_site &site, void *memory, int byte, size_t bytes);
+
+/* Waits for the stream. */
+void download(const strew_site &site, void *to, const void *from, size_t bytes);
+
+/* A stable sort on the low `bits` of the keys. It overwrites `spare`, and may swap the two. */
+void sort_pairs(const strew_site &site, Workspace &workspace, Pairs &pairs, Pairs &spare,
+                int64_t count, int bits);
+
+/* An exclusive sum, in place. */
+void scan(const strew_site &site, Workspace &workspace, Words words, int64_t count);
+
+} // namespace platform
+} // namespace strew
+
+#endif

@@ -1,0 +1,47 @@
+/* Every size at which the back end changes its method. They are estimates for an H100 (132
+ * multiprocessors, 3 TB/s, 0.6 us to memory), and none has been measured. */
+#ifndef STREW_CUDA_THRESHOLDS_H
+#define STREW_CUDA_THRESHOLDS_H
+
+#include <cstdint>
+
+namespace strew {
+
+struct Thresholds {
+  /* Below this, counts, keys and slots are stored in 32 bits. */
+  int64_t narrow_words;
+  /* Enough threads to hide the latency of a serial loop in each. */
+  int64_t many_lanes;
+  /* A serial loop this short ends before a sort's launches would. */
+  int64_t few_steps;
+  /* From this width, folding a sorted row once beats an atomic for each of its elements. */
+  int64_t wide_slice_bytes;
+  /* For updates of up to this size, a sort costs more than even a contended row of atomics. */
+  int64_t small_bytes;
+  /* A group is hot if one thread would take longer over it than the device over everything else:
+   * one update for every so many bytes of all updates, but at least `shortest_hot`. */
+  int64_t bytes_per_hot_update;
+  int64_t shortest_hot;
+  /* Each level of the tree of partial results folds 2^this entries of the level below. */
+  int fan_in_bits;
+  /* Enough blocks to fill the device several times over. */
+  int64_t most_blocks;
+  /* Enough atomic updates to repay a block for clearing and flushing its cache. */
+  int64_t smallest_task;
+};
+
+constexpr Thresholds kFullSize = {INT32_MAX, 1 << 16, 8, 64, 1 << 24, 1 << 21, 128, 7, 1024, 4096};
+
+/* For strew_probe's `miniature`. */
+constexpr Thresholds kMiniature = {48, 8, 1, 32, 256, 1 << 10, 3, 1, 3, 16};
+
+/* A table with an entry for every key is used while it has at most this many for each site. */
+constexpr int64_t kDenseGroupsPerSite = 2;
+constexpr int64_t kDenseWinnersPerSite = 8;
+
+/* Independent loads that a thread issues before it uses the first. */
+constexpr int kLoadsInFlight = 4;
+
+} // namespace strew
+
+#endif
