@@ -1,0 +1,29 @@
+/* What the tests need from a device. gpu/ gives them a real one, and host/ a simulated one. */
+#ifndef TESTS_CUDA_DEVICE_H
+#define TESTS_CUDA_DEVICE_H
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A stream that does not synchronise with the default one. Copies are ordered on it, and wait. */
+void *device_stream(void);
+
+/* Aligned to 256 bytes, and full of junk. Freeing waits for the device. */
+void *device_allocate(size_t bytes);
+void device_free(void *memory);
+void device_upload(void *to, const void *from, size_t bytes);
+void device_download(void *to, const void *from, size_t bytes);
+
+/* Between the first two, work on the stream is recorded in place of the last graph, and not run. */
+void device_begin_capture(void);
+void device_end_capture(void);
+void device_replay(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
