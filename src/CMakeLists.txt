@@ -13,7 +13,8 @@ add_library(strew_core OBJECT ${core_sources})
 strew_configure(strew_core)
 set(objects $<TARGET_OBJECTS:strew_core>)
 
-# The same kernel sources are compiled once per instruction set, and chosen at run time.
+# The same kernel sources are compiled once per instruction set, and chosen at run time. They
+# mark the loops to vectorise; -O3 would only add copies of the others.
 set(instruction_sets baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND instruction_sets avx2 avx512)
@@ -24,7 +25,8 @@ foreach(isa IN LISTS instruction_sets)
   add_library(strew_kernels_${isa} OBJECT ${kernel_sources})
   strew_configure(strew_kernels_${isa})
   target_compile_definitions(strew_kernels_${isa} PRIVATE STREW_KERNEL_ISA=${isa})
-  target_compile_options(strew_kernels_${isa} PRIVATE ${${isa}_flags} -fopenmp-simd -fno-trapping-math)
+  target_compile_options(strew_kernels_${isa} PRIVATE ${${isa}_flags} -fopenmp-simd -fno-trapping-math
+                         $<$<CONFIG:Release>:-O2>)
   list(APPEND objects $<TARGET_OBJECTS:strew_kernels_${isa}>)
 endforeach()
 

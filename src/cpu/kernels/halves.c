@@ -1,0 +1,58 @@
+/* float16 and bfloat16, which accumulate in float32. */
+#include "cpu/kernels/real_rules.h"
+
+#if defined(__F16C__)
+#include <immintrin.h>
+
+SPECIALIZED float widen_one(uint16_t half) { return _cvtsh_ss(half); }
+
+SPECIALIZED uint16_t narrow_one(float x) {
+  return (uint16_t)_mm_cvtsi128_si32(_mm_cvtps_ph(_mm_set_ss(x), _MM_FROUND_TO_NEAREST_INT));
+}
+
+SPECIALIZED void widen_eight(void *to, const void *from) {
+  _mm256_storeu_ps(to, _mm256_cvtph_ps(_mm_loadu_si128(from)));
+}
+
+SPECIALIZED void narrow_eight(void *to, const void *from) {
+  _mm_storeu_si128(to, _mm256_cvtps_ph(_mm256_loadu_ps(from), _MM_FROUND_TO_NEAREST_INT));
+}
+
+SPECIALIZED void widen_eight_brain(void *to, const void *from) {
+  _mm256_storeu_si256(to, _mm256_slli_epi32(_mm256_cvtepu16_epi32(_mm_loadu_si128(from)), 16));
+}
+
+#define WIDEN widen_one
+#define NARROW narrow_one
+#define WIDEN_EIGHT widen_eight
+#define NARROW_EIGHT narrow_eight
+#else
+#define WIDEN strew_widen_float16
+#define NARROW strew_narrow_float16
+#endif
+
+#define TYPE float16
+#define STORED uint16_t
+#define HELD float
+#define OPS (RING_OPS | ORDER_OPS)
+#define COMBINE combine_float
+#define IDENTITY neutral_float
+#define MEAN mean_float
+#define IS_NAN isnan
+#include "cpu/kernels/typed.inc"
+
+#if defined(__F16C__)
+#define WIDEN_EIGHT widen_eight_brain
+#endif
+
+#define TYPE bfloat16
+#define STORED uint16_t
+#define HELD float
+#define OPS (RING_OPS | ORDER_OPS)
+#define COMBINE combine_float
+#define IDENTITY neutral_float
+#define MEAN mean_float
+#define IS_NAN isnan
+#define WIDEN strew_widen_bfloat16
+#define NARROW strew_narrow_bfloat16
+#include "cpu/kernels/typed.inc"

@@ -1,0 +1,132 @@
+/* The typed loops. They see addresses, strides in bytes and int64 keys, never tensors. No pointer
+ * to elements need be aligned. */
+#ifndef STREW_CPU_KERNELS_KERNELS_H
+#define STREW_CPU_KERNELS_KERNELS_H
+
+#include "core/dtype.h"
+
+enum {
+  STREW_LINE_BYTES = 64,
+  STREW_FOLD_BYTES = 4096, /* of accumulators that `fold` holds at once */
+  STREW_DROPPED = -1       /* the key of an update that is skipped */
+};
+
+/* What happens when a cell meets a value. A mean is an add and a division at the end. */
+typedef enum strew_op {
+  STREW_OP_ASSIGN = STREW_ASSIGN,
+  STREW_OP_ADD = STREW_ADD,
+  STREW_OP_MUL = STREW_MUL,
+  STREW_OP_MIN = STREW_MIN,
+  STREW_OP_MAX = STREW_MAX,
+  STREW_OP_TAKE,  /* the value becomes the cell */
+  STREW_OP_STREAM /* the same, past the caches; the values are packed and aligned to 4 bytes */
+} strew_op;
+
+/* Element (i, j) lies at `at + i * stride + j * step`. */
+typedef struct strew_plane {
+  char *at;
+  int64_t stride;
+  int64_t step;
+} strew_plane;
+
+/* Updates in order: row keys[i] - first_key of `cells` meets row i of `values`, or row
+ * positions[i]. Cells have the accumulating type. */
+typedef struct strew_updates {
+  strew_op op;
+  bool far; /* the cells are not in the nearest caches */
+  strew_plane cells, values;
+  int64_t width;
+  int64_t first_key, key_count;
+  const int64_t *keys;
+  const int64_t *positions; /* or NULL */
+  int64_t count;
+
+  /* Only for `grid`, where every element has a key: keys[i * key_pitch + j]. Element (i, j) of
+   * `values` meets element (key, j) of `cells`, a further i * cell_pitch on. */
+  int64_t key_pitch, cell_pitch;
+  bool skips; /* pass over a key that is out of range, rather than stop at it */
+} strew_updates;
+
+typedef struct strew_pair {
+  int64_t key, position;
+} strew_pair;
+
+/* Updates sorted by key. Cells have the stored type. */
+typedef struct strew_groups {
+  strew_op op;
+  bool include_self, divides;
+  strew_plane cells, values;
+  int64_t width;
+  const strew_pair *pairs;
+  int64_t count;
+  const int64_t *rows; /* by position: which row of `values`; NULL for the position itself */
+  strew_plane weights; /* by position, if `at` is not NULL */
+  char *places;        /* for `locate`: as `cells.at`, but of int64, so with strides to scale */
+} strew_groups;
+
+/* The loops for one pair of stored and accumulating ("held") types. */
+typedef struct strew_type_kernels {
+  int64_t held_bytes;
+  /* Each stops at a key that is out of range, and returns how many keys came before it. */
+  int64_t (*scalars)(const strew_updates *updates);
+  int64_t (*rows)(const strew_updates *updates);
+  int64_t (*grid)(const strew_updates *updates);
+
+  void (*fold)(const strew_groups *groups);
+  /* After `fold`: finds the first position of each min or max. */
+  void (*locate)(const strew_groups *groups);
+
+  /* Writes the value that `op` leaves others unchanged by; false if there is none. */
+  bool (*identity)(strew_op op, void *held);
+  void (*widen)(char *held, const char *stored, int64_t step, int64_t count);
+  void (*merge)(strew_op op, char *held, const char *other, int64_t count);
+  /* A divisor of 0 means no division. */
+  void (*finish_row)(char *stored, int64_t step, const char *held, int64_t count, int64_t divisor);
+  /* Leaves cells without hits alone. Divides by hits + extra_hits, unless that is negative. */
+  void (*finish_cells)(char *stored, int64_t step, const char *held, int64_t count,
+                       const uint32_t *hits, int64_t extra_hits);
+} strew_type_kernels;
+
+/* Bounds on some keys: each has all the bits of `all`, and none outside `any`. */
+typedef struct strew_key_bits {
+  int64_t all, any;
+} strew_key_bits;
+
+typedef struct strew_key_kernels {
+  /* Extends an index to 64 bits. Both return whether every value lies in [0, extent). */
+  bool (*load)(int64_t *keys, strew_dtype dtype, const char *index, int64_t stride, int64_t count,
+               int64_t extent);
+  bool (*are_plain)(const int64_t *keys, int64_t count, int64_t extent);
+  /* Adds `turn` to negative keys, and drops those then out of range. Returns whether any were. */
+  bool (*drop_strays)(int64_t *keys, int64_t count, int64_t extent, int64_t turn);
+  /* sums = (from ? from : origin) + keys * factor, dropped where either is. */
+  void (*accumulate)(int64_t *sums, const int64_t *from, int64_t origin, const int64_t *keys,
+                     int64_t factor, int64_t count, bool has_drops);
+  strew_key_bits (*summarize)(const int64_t *keys, int64_t count);
+  /* Lists the keys in a range, and where they were. Returns how many; may write 8 more. */
+  int64_t (*select)(int64_t *kept, int64_t *positions, const int64_t *keys, int64_t count,
+                    int64_t first_key, int64_t key_count);
+
+  int64_t (*count_trues)(const char *mask, int64_t stride, int64_t count);
+  /* Lists first_key + i * step for each true element i. Returns how many. */
+  int64_t (*list_trues)(int64_t *keys, const char *mask, int64_t stride, int64_t count,
+                        int64_t first_key, int64_t step);
+} strew_key_kernels;
+
+typedef struct strew_kernels {
+  const char *isa;
+  const strew_key_kernels *keys;
+  /* After `streams`, call strew_stream_fence before another thread reads the result. */
+  void (*copy)(strew_plane to, strew_plane from, int64_t rows, int64_t width, int64_t item_bytes,
+               bool streams);
+  /* The loops that reduce `dtype`, and the op to ask of them. Gathers share those of assign. */
+  const strew_type_kernels *(*for_reduction)(strew_dtype dtype, strew_reduce reduce, strew_op *op);
+} strew_kernels;
+
+static inline void strew_stream_fence(void) {
+#if defined(__x86_64__)
+  __builtin_ia32_sfence();
+#endif
+}
+
+#endif

@@ -1,0 +1,74 @@
+/* The loops of one type. Define before including:
+ *
+ *   TYPE           the name of the table to define
+ *   STORED, HELD   the type in memory, and the type that accumulates
+ *   OPS            the ops to build, as OP_BITs
+ *   COMBINE, IDENTITY, MEAN    rules: (op, held, held), (op, held *) and (held, count)
+ *
+ * and, where they are more than a cast: WIDEN and NARROW for one element, WIDEN_EIGHT and
+ * NARROW_EIGHT for a vector. WEIGHTED adds propagate's weights, and IS_NAN serves `locate`. */
+
+#define T(name) JOIN(name, TYPE)
+#ifndef WIDEN
+#define WIDEN
+#define NARROW
+#endif
+
+#ifdef IS_STRUCT /* which takes the attributes where it is defined */
+typedef STORED T(stored);
+typedef HELD T(held);
+#else
+typedef STORED T(stored) ANYWHERE;
+typedef HELD T(held) ANYWHERE;
+#endif
+
+#include "cpu/kernels/typed_rows.inc"
+/* These use the rows. */
+#include "cpu/kernels/typed_fold.inc"
+#include "cpu/kernels/typed_updates.inc"
+
+static bool T(identity)(strew_op op, void *held) {
+  HELD value;
+  if (!IDENTITY(op, &value)) return false;
+  memcpy(held, &value, sizeof value);
+  return true;
+}
+
+/* An identity is passed over, since combining with it could still change a NaN's bits. */
+static void T(merge)(strew_op op, char *held, const char *other, int64_t count) {
+  unsigned char identity[sizeof(HELD)] = {0};
+  T(identity)(op, identity);
+  T(held) *into = (T(held) *)held;
+  const T(held) *from = (const T(held) *)other;
+  for (int64_t i = 0; i < count; i++, other += sizeof identity) {
+    if (memcmp(other, identity, sizeof identity) != 0) into[i] = COMBINE(op, into[i], from[i]);
+  }
+}
+
+const strew_type_kernels PER_ISA(TYPE) = {.held_bytes = sizeof(HELD),
+                                          .scalars = T(scalars),
+                                          .rows = T(rows),
+                                          .grid = T(grid),
+                                          .fold = T(fold),
+                                          .locate = T(locate),
+                                          .identity = T(identity),
+                                          .widen = T(widen_row),
+                                          .merge = T(merge),
+                                          .finish_row = T(finish_row),
+                                          .finish_cells = T(finish_cells)};
+
+#undef T
+#undef TYPE
+#undef STORED
+#undef HELD
+#undef OPS
+#undef COMBINE
+#undef IDENTITY
+#undef MEAN
+#undef WIDEN
+#undef NARROW
+#undef WIDEN_EIGHT
+#undef NARROW_EIGHT
+#undef WEIGHTED
+#undef IS_NAN
+#undef IS_STRUCT

@@ -1,0 +1,132 @@
+/* Part of typed.inc: loops along one row. */
+
+/* A constant `count` of elements, which compilers turn into straight vector code. */
+SPECIALIZED void T(combine_block)(strew_op op, int count, T(held) *restrict cells,
+                                  const T(stored) *restrict values) {
+#ifdef WIDEN_EIGHT
+  if (count >= 8) {
+    for (int at = 0; at < count; at += 8) {
+      HELD wide[8];
+      WIDEN_EIGHT(wide, values + at);
+#pragma omp simd
+      for (int i = 0; i < 8; i++) cells[at + i] = COMBINE(op, cells[at + i], wide[i]);
+    }
+    return;
+  }
+#endif
+#pragma omp simd
+  for (int i = 0; i < count; i++) cells[i] = COMBINE(op, cells[i], (HELD)WIDEN(values[i]));
+}
+
+/* Whole lines, then a half and a quarter of one, so that short rows get vectors too. */
+SPECIALIZED void T(combine_packed)(strew_op op, T(held) *restrict cells,
+                                   const T(stored) *restrict values, int64_t width) {
+  enum { LINE = STREW_LINE_BYTES / sizeof(HELD), HALF = LINE / 2, QUARTER = LINE / 4 };
+  int64_t at = 0;
+  for (; at + LINE <= width; at += LINE) T(combine_block)(op, LINE, cells + at, values + at);
+  if (width & HALF) {
+    T(combine_block)(op, HALF, cells + at, values + at);
+    at += HALF;
+  }
+  if (width & QUARTER) {
+    T(combine_block)(op, QUARTER, cells + at, values + at);
+    at += QUARTER;
+  }
+  for (; at < width; at++) {
+    cells[at] = COMBINE(op, cells[at], (HELD)WIDEN(values[at]));
+    __asm__(""); /* too short to be worth the vector version that compilers would add */
+  }
+}
+
+SPECIALIZED void T(meet)(strew_op op, char *cell, char *value) {
+  if (op == STREW_OP_STREAM && sizeof(STORED) >= 4) {
+    stream_bytes(value, cell, sizeof(STORED));
+  } else if (op >= STREW_OP_TAKE) {
+    memcpy(value, cell, sizeof(STORED));
+  } else if (op == STREW_OP_ASSIGN) {
+    memcpy(cell, value, sizeof(STORED));
+  } else {
+    *(T(held) *)cell = COMBINE(op, *(T(held) *)cell, (HELD)WIDEN(*(T(stored) *)value));
+  }
+}
+
+SPECIALIZED void T(meet_row)(strew_op op, char *cells, int64_t cell_step, char *values,
+                             int64_t value_step, int64_t width) {
+  if (cell_step != sizeof(HELD) || value_step != sizeof(STORED)) {
+    for (int64_t j = 0; j < width; j++) {
+      T(meet)(op, cells + j * cell_step, values + j * value_step);
+      __asm__("");
+    }
+  } else if (op == STREW_OP_STREAM) {
+    stream_bytes(values, cells, width * value_step);
+  } else if (op == STREW_OP_TAKE) {
+    copy_bytes(values, cells, width * value_step);
+  } else if (op == STREW_OP_ASSIGN) {
+    copy_bytes(cells, values, width * value_step);
+  } else {
+    T(combine_packed)(op, (T(held) *)cells, (const T(stored) *)values, width);
+  }
+}
+
+static void T(widen_row)(char *held, const char *stored, int64_t step, int64_t count) {
+  T(held) *restrict to = (T(held) *)held;
+  int64_t at = 0;
+  if (step == sizeof(STORED)) {
+    const T(stored) *restrict from = (const T(stored) *)stored;
+    for (; at + 8 <= count; at += 8) {
+#ifdef WIDEN_EIGHT
+      WIDEN_EIGHT(to + at, from + at);
+#else
+#pragma omp simd
+      for (int i = 0; i < 8; i++) to[at + i] = (HELD)WIDEN(from[at + i]);
+#endif
+    }
+  }
+  for (; at < count; at++) {
+    to[at] = (HELD)WIDEN(*(const T(stored) *)(stored + at * step));
+    __asm__("");
+  }
+}
+
+SPECIALIZED void T(finish_eight)(bool divides, T(stored) *restrict to, const T(held) *restrict from,
+                                 int64_t divisor) {
+#ifdef NARROW_EIGHT
+  HELD results[8];
+#pragma omp simd
+  for (int i = 0; i < 8; i++) results[i] = divides ? MEAN(from[i], divisor) : from[i];
+  NARROW_EIGHT(to, results);
+#else
+#pragma omp simd
+  for (int i = 0; i < 8; i++) to[i] = (STORED)NARROW(divides ? MEAN(from[i], divisor) : from[i]);
+#endif
+}
+
+static void T(finish_row)(char *stored, int64_t step, const char *held, int64_t count,
+                          int64_t divisor) {
+  const T(held) *from = (const T(held) *)held;
+  T(stored) *to = (T(stored) *)stored;
+  int64_t at = 0;
+  if (step == sizeof(STORED) && divisor > 1) {
+    for (; at + 8 <= count; at += 8) T(finish_eight)(true, to + at, from + at, divisor);
+  } else if (step == sizeof(STORED)) {
+    for (; at + 8 <= count; at += 8) T(finish_eight)(false, to + at, from + at, divisor);
+  }
+  for (; at < count; at++) {
+    *(T(stored) *)(stored + at * step) =
+        (STORED)NARROW(divisor > 1 ? MEAN(from[at], divisor) : from[at]);
+    __asm__("");
+  }
+}
+
+/* Chooses between addresses, as a branch on the hits would often be mispredicted. */
+static void T(finish_cells)(char *stored, int64_t step, const char *held, int64_t count,
+                            const uint32_t *hits, int64_t extra_hits) {
+  const T(held) *from = (const T(held) *)held;
+  char unhit[sizeof(STORED)];
+  for (int64_t i = 0; i < count; i++) {
+    char *places[2] = {unhit, stored + i * step};
+    int64_t divisor = hits[i] + extra_hits + (hits[i] == 0);
+    *(T(stored) *)places[hits[i] != 0] =
+        (STORED)NARROW(extra_hits >= 0 ? MEAN(from[i], divisor) : from[i]);
+  }
+}

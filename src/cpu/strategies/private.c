@@ -1,0 +1,67 @@
+/* "private": where order cannot matter, each thread reduces a share of the updates into a buffer
+ * of its own, and the buffers are merged. */
+#include "core/error.h"
+#include "cpu/sink.h"
+#include "cpu/strategy.h"
+
+typedef struct sharing {
+  strew_job *job;
+  strew_place batch;
+  int64_t shares, merge_items;
+  strew_shares buffers;
+  strew_sink *sinks;
+} sharing;
+
+static void reduce_share(void *argument, int64_t share, int64_t worker) {
+  (void)worker;
+  const sharing *s = argument;
+  strew_job *job = s->job;
+  strew_region region = strew_rows_of(job, &s->batch, 0, job->key_count);
+  strew_sink sink;
+  if (share == 0) {
+    strew_sink_open(job, &region, strew_share_of(s->buffers, share), &sink);
+  } else {
+    strew_sink_open_blank(job, &region, strew_share_of(s->buffers, share), &sink);
+  }
+  strew_sink_feed(job, &sink, &s->batch, strew_share(job->updates.count, s->shares, share),
+                  strew_share(job->updates.count, s->shares, share + 1), false);
+  s->sinks[share] = sink;
+}
+
+static void merge_keys(void *argument, int64_t item, int64_t worker) {
+  (void)worker;
+  const sharing *s = argument;
+  int64_t keys = s->job->key_count;
+  strew_sink_merge(s->job, s->sinks, s->shares, strew_share(keys, s->merge_items, item),
+                   strew_share(keys, s->merge_items, item + 1));
+}
+
+static strew_status run(strew_job *job) {
+  const strew_crew *crew = &job->crew;
+  int64_t bytes = strew_buffer_bytes(job, job->key_count, job->width, false);
+  /* Each buffer is cleared and merged, which its share of the updates has to pay for. */
+  int64_t affordable = strew_min(strew_buffer_budget(job, job->width) / bytes,
+                                 strew_max(job->updates.count / job->key_count / 2, 2));
+  sharing s = {.job = job, .shares = strew_min(crew->threads, affordable)};
+  s.merge_items = strew_crew_items(crew, job->key_count, s.shares * job->row_bytes);
+  s.buffers = strew_crew_shares(crew, s.shares, bytes);
+  s.sinks = strew_call_scratch(crew->call, s.shares * (int64_t)sizeof *s.sinks);
+  STREW_TRY(strew_job_begin(job, job->batches.count == 1 ? STREW_CHECKS_FIRST : 0));
+  for (int64_t i = 0; i < job->batches.count; i++) {
+    strew_nest_seek(&job->batches, i, &strew_origin, &s.batch);
+    strew_crew_run(crew, s.shares, reduce_share, &s);
+    STREW_TRY(strew_job_status(job));
+    strew_crew_run(crew, s.merge_items, merge_keys, &s);
+  }
+  return STREW_OK;
+}
+
+static bool can_run(const strew_job *job) {
+  const strew_problem *problem = job->problem;
+  char identity[STREW_MAX_ITEM_BYTES];
+  bool is_exact = problem->dtype < STREW_FLOAT16 || job->op >= STREW_OP_MIN;
+  return problem->reduce != STREW_ASSIGN && (is_exact || problem->any_order) &&
+         job->type->identity(job->op, identity) && strew_buffered.can_run(job);
+}
+
+const strew_strategy strew_private = {"private", can_run, run};
