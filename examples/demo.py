@@ -34,11 +34,12 @@ def load_edges(path: str) -> Array:
         )
     if edges.min() < 0:
         sys.exit(f"{path}: nodes are numbered from 0, but one is {edges.min()}")
-    return np.array(edges)
+    # Numbered afresh, so that memory follows the edges even if the nodes have huge identifiers.
+    return np.unique(edges, return_inverse=True)[1].reshape(edges.shape)
 
 
 def with_numpy(messages: Array, targets: Array, nodes: int, reduce: str) -> Array:
-    """The plain loop. A sum starts from -0, the only number that adding leaves every other alone."""
+    """The plain loop. A sum starts from -0, which leaves the bits of its first term alone."""
     result = np.full((nodes, WIDTH), -np.inf if reduce == "max" else -0.0, np.float32)
     (np.maximum if reduce == "max" else np.add).at(result, targets, messages)
     counts = np.bincount(targets, minlength=nodes)
@@ -59,7 +60,7 @@ def best_of_three(action: Callable[[], Array]) -> tuple[Array, float]:
 
 def compare(edges: Array, features: Array) -> bool:
     nodes = len(features)
-    sources, targets = edges.astype(np.int64)
+    sources, targets = edges
     messages = strew.gather_slices(features, sources)
     how = strew.explain(strew.segment_reduce, messages, targets, nodes)
     print(f"{nodes:,} nodes, {len(targets):,} edges, {WIDTH} float32 features")
@@ -84,15 +85,9 @@ def main() -> None:
         sys.exit("usage: demo.py [EDGES.npy]")
     random = np.random.default_rng(0)
     edges = load_edges(sys.argv[1]) if sys.argv[1:] else random.integers(0, 20_000, (2, 100_000))
-    nodes = int(edges.max()) + 1
-    too_large = f"not enough memory for {nodes:,} nodes and {edges.shape[1]:,} edges"
-    if nodes * WIDTH * 4 > sys.maxsize:
-        sys.exit(too_large)
-    try:
-        if not compare(edges, random.standard_normal((nodes, WIDTH), np.float32)):
-            sys.exit("strew's bits differ from NumPy's")
-    except MemoryError:
-        sys.exit(too_large)
+    features = random.standard_normal((int(edges.max()) + 1, WIDTH), np.float32)
+    if not compare(edges, features):
+        sys.exit("strew's bits differ from NumPy's")
 
 
 if __name__ == "__main__":

@@ -74,9 +74,11 @@ static PyObject *run_along_axis(call *c) {
   int64_t data_line[2], out_line[2];
   if (c->args[ARG_AXIS] == Py_None) {
     bool other_out = writes && c->given_out == &c->out.tensor;
+    if (other_out && !same_shape(&whole, c->given_out)) {
+      return PyErr_Format(PyExc_ValueError, "out must have the shape of arr");
+    }
     if (!flatten(&c->data, data_line, &flat_data) ||
-        (other_out &&
-         !(same_shape(&whole, c->given_out) && flatten(&c->out, out_line, &flat_out)))) {
+        (other_out && !flatten(&c->out, out_line, &flat_out))) {
       return take_detour(c, "along_flattened", shape_tuple(&whole));
     }
     if (other_out) c->given_out = &flat_out;

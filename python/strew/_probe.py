@@ -12,7 +12,7 @@ _Result = TypeVar("_Result")
 STRATEGIES = _core._strategies()
 INSTRUCTION_SETS = ("baseline", "avx2", "avx512")[: _core._best_isa()]  # those this CPU has
 
-_EXPLAINABLE = (
+_EXPLAINABLE: tuple[object, ...] = (
     _core.at,
     _core.gather,
     _core.gather_nd,

@@ -1,0 +1,169 @@
+"""Arrays as users hold them."""
+
+import array
+import tracemalloc
+
+import ml_dtypes
+import numpy as np
+import pandas as pd
+import pytest
+from generators import BFLOAT16, byte_swapped
+from reference import assert_same_bits
+
+import strew
+
+
+def read_only(given):
+    given = given.copy()
+    given.flags.writeable = False
+    return given
+
+
+class Subclass(np.ndarray):
+    pass
+
+
+HOLDERS = {
+    "list": np.ndarray.tolist,
+    "tuple": lambda given: tuple(given.tolist()),
+    "list of scalars": list,
+    "read-only": read_only,
+    "byte-swapped": byte_swapped,
+    "subclass": lambda given: given.view(Subclass),
+    "memoryview": memoryview,
+    "array.array": lambda given: array.array(given.dtype.char, given),
+    "series": lambda given: pd.Series(given, index=np.arange(len(given))[::-1]),
+    "column": lambda given: pd.DataFrame({"a": given, "b": given})["b"],
+    "nullable": lambda given: pd.Series(pd.array(given)),
+    "categorical": lambda given: pd.Series(given, dtype="category"),
+    "pandas index": pd.Index,
+}
+
+
+@pytest.mark.parametrize("hold", HOLDERS.values(), ids=HOLDERS)
+def test_every_operand(hold):
+    data, index, src = np.array([1.5, 2, 3]), np.array([2, 0, 2]), np.array([0.1, 0.2, 0.3])
+    result = strew.scatter(hold(data), hold(index), hold(src), reduce="add")
+    assert type(result) is np.ndarray
+    assert_same_bits(result, np.array([1.5 + 0.2, 2, 3 + 0.1 + 0.3]))
+    assert_same_bits(strew.index_get(hold(data), (hold(index),)), data[index])
+    assert strew.segment_reduce([1, 2, 4], strew.Plan(hold(index), 3)).tolist() == [2, 0, 5]
+
+
+def test_pandas_columns_of_objects_and_masks():
+    numbers = pd.Series([1, 0], dtype=object)
+    assert strew.scatter([7.0, 7.0], numbers, numbers).tolist() == [0, 1]
+    assert strew.index_get([4, 5], pd.Series([1, 0]) > 0).tolist() == [4]
+    with pytest.raises(TypeError):
+        strew.gather([4, 5], pd.Series([1, None], dtype="Int64"))
+
+
+def test_memory_maps(tmp_path):
+    np.save(tmp_path / "data.npy", np.zeros(4, np.float32))
+    mapped = np.load(tmp_path / "data.npy", mmap_mode="r+")
+    assert strew.scatter(mapped, [1], [5], out=mapped) is mapped
+    frozen = np.load(tmp_path / "data.npy", mmap_mode="r")
+    assert strew.gather(frozen, [1, 0]).tolist() == [5, 0]
+    with pytest.raises(ValueError, match="read-only"):
+        strew.scatter(frozen, [1], [5], out=frozen)
+
+
+def test_empty_lists_take_the_type_that_is_needed():
+    for dtype in ("?", "u1", "M8[s]", BFLOAT16):
+        data = np.ones(2, dtype)
+        assert_same_bits(strew.scatter(data, [], []), data)
+        assert_same_bits(strew.index_get(data, []), data[:0])
+    assert strew.segment_reduce([], []).shape == (0,)
+    assert strew.segment_reduce([], strew.Plan([], 2), fill=3).tolist() == [3, 3]
+
+
+def test_index_lists_that_no_signed_type_holds():
+    assert strew.gather([4, 5, 6], [2**64 - 1, 1], bounds="wrap").tolist() == [4, 5]
+    assert strew.gather([4, 5, 6], [np.uint64(2), -3]).tolist() == [6, 4]
+    assert strew.gather([4, 5, 6], [2**80, -(2**80), -2], bounds="clip").tolist() == [6, 4, 5]
+    assert strew.gather_slices([4, 5, 6], 2**80, bounds="drop") == 0
+    with pytest.raises(IndexError, match=f"{2**80} at position 1"):
+        strew.gather([4, 5, 6], [0, 2**80])
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        "M8[ns]",
+        ">m8[s]",
+        "S4",
+        "U2",
+        ">U4",
+        "V16",
+        np.longdouble,
+        ml_dtypes.float8_e4m3fn,
+        ml_dtypes.float8_e5m2,
+        [("a", "i4"), ("b", "f4")],
+        [("a", ">i4"), ("b", "<f4")],
+    ],
+    ids=str,
+)
+def test_other_types_are_assigned_and_gathered(dtype):
+    dtype = np.dtype(dtype)
+    native = dtype.newbyteorder("=")
+    raw = np.repeat(np.arange(65, 68, dtype=np.uint32), 4).view(np.uint8)
+    clean = np.concatenate([raw[16 * i :][: dtype.itemsize] for i in range(3)]).view(native)
+    data = clean.copy() if dtype.isnative else clean.astype(dtype)
+    first, second, third = (clean[i : i + 1].tobytes() for i in range(3))
+    assert strew.gather(data, [2, 9], bounds="drop").tobytes() == third + bytes(dtype.itemsize)
+    assert strew.gather(data, [9], bounds="drop", fill=data[1:2]).tobytes() == second
+    assert strew.scatter(data, [0], data[2:]).dtype == native
+    strew.scatter(data, [2], data[:1], out=data)
+    assert data.astype(native).tobytes() == first + second + first
+    with pytest.raises(TypeError):
+        strew.scatter(data, [0], data[2:], reduce="add")
+    with pytest.raises(TypeError, match="does not convert"):
+        strew.scatter(data, [0], np.zeros(1, np.int64))
+
+
+def test_other_types_must_match():
+    seconds, days = np.zeros(1, "M8[s]"), np.zeros(1, "M8[D]")
+    assert strew.scatter(seconds, [0], np.datetime64(5, "s")).view("i8") == [5]
+    assert strew.scatter(np.zeros(1, "S4"), [0], [b"ab"]).tolist() == [b"ab"]
+    with pytest.raises(TypeError, match="does not convert"):
+        strew.scatter(seconds, [0], days)
+    with pytest.raises(TypeError, match="does not convert"):
+        strew.scatter(np.zeros(1, "S2"), [0], [b"abcd"])
+    with pytest.raises(ValueError, match="out has type"):
+        strew.gather(seconds, [0], out=days)
+
+
+def peak_bytes(action):
+    tracemalloc.start()
+    try:
+        action()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("dtype", ["f4", ">f4", "f8", "i8", BFLOAT16], ids=str)
+def test_a_broadcast_value_is_never_written_out(dtype):
+    data, index = np.zeros((2, 1000), np.float32), np.zeros(2000, int)
+    src = np.broadcast_to(np.ones(1000, dtype), (2000, 1000))
+    assert peak_bytes(lambda: strew.scatter_slices(data, index, src, 0, "add", out=data)) < 10**5
+    assert (data[0] == 2000).all()
+
+
+@pytest.mark.parametrize("dtype", ["f4", BFLOAT16], ids=str)
+def test_arrays_are_used_without_a_copy(dtype):
+    data = np.zeros((1000, 1000), dtype).T
+    assert peak_bytes(lambda: strew.gather(data.view(Subclass), [[1]])) < 10**5
+    assert peak_bytes(lambda: strew.put_along_axis(data, [1001], 5, None, out=data)) < 10**5
+    assert data[1, 1] == 5
+    assert peak_bytes(lambda: strew.take_along_axis(data, [1001], None)) < 10**5
+
+
+def test_a_large_result_is_an_ordinary_array():
+    result = strew.gather_slices(np.arange(4.0), np.arange(2**17) % 4)
+    assert result.flags.owndata
+    result.flags.writeable = False
+    result.flags.writeable = True
+    result.resize(2**18, refcheck=False)
+    assert result[2**17 - 2 : 2**17 + 1].tolist() == [2, 3, 0]
+    assert np._core.multiarray.get_handler_name() == "default_allocator"
