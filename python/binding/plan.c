@@ -58,7 +58,13 @@ static PyObject *from_offsets(PyObject *Py_UNUSED(type), PyObject *args, PyObjec
 
 static void plan_dealloc(PyObject *self) {
   strew_plan *plan = ((plan_object *)self)->plan;
-  if (plan) strew_plan_destroy(plan);
+  if (plan) {
+    /* Freeing device memory waits for the device, whose queue may need the GIL. */
+    bool waits = strew_plan_index(plan)->device.type != STREW_CPU;
+    PyThreadState *released = waits ? PyEval_SaveThread() : NULL;
+    strew_plan_destroy(plan);
+    if (released) PyEval_RestoreThread(released);
+  }
   PyObject_Free(self);
   Py_DECREF(plan_type);
 }

@@ -83,7 +83,7 @@ def open_operand(
     if tensor is not None:
         if role == Role.OUT:
             tensor.check_writable()
-        return tensor.export((lead or tensor).stream), tensor, tensor.always_writable
+        return tensor.export_for(lead), tensor, tensor.always_writable
     if role == Role.OUT and not isinstance(given, np.ndarray):
         raise ValueError(f"{name} must be an array to write to, not a {type(given).__name__}")
     if role not in (Role.INDEX, Role.SUBSCRIPT):
@@ -110,4 +110,4 @@ def as_values(given: object, name: str, role: int, dtype: DType, lead: Tensor | 
     array = convert(array, dtype, name)
     if tensor is None or not tensor.on_gpu or array.size == 1:
         return array
-    return type(tensor)(tensor.upload(array), name).export((lead or tensor).stream)
+    return type(tensor)(tensor.upload(array), name).export_for(lead)

@@ -55,6 +55,7 @@ class Tensor:
     """A tensor of any library. On a GPU, the call runs on strew's own stream and waits for it."""
 
     always_writable = False  # although the library's capsules may not say so
+    has_guests = False  # the call reads or writes another library's memory on this one's stream
 
     def __init__(self, tensor: Any, name: str) -> None:
         self.tensor, self.name = tensor, name
@@ -77,6 +78,12 @@ class Tensor:
         except BufferError as error:
             raise TypeError(f"{self.name} cannot be shared through DLPack: {error}") from None
 
+    def export_for(self, lead: "Tensor | None") -> object:
+        """`export`, for the call whose data is `lead`."""
+        if lead is not None and self.on_gpu and type(lead) is not type(self):
+            lead.has_guests = True
+        return self.export((lead or self).stream)
+
     def check_writable(self) -> None:
         """Refuse to serve as `out` for a reason that the capsule does not show."""
 
@@ -84,7 +91,7 @@ class Tensor:
         """Called once a call has written to this tensor."""
 
     def wait(self) -> None:
-        """Called once a call on the GPU has been queued."""
+        """Wait for the queued GPU call, unless the stream orders it for every operand's owner."""
         _call_driver("cuStreamSynchronize", ctypes.c_void_p(self.stream))
 
     def new(self, shape: tuple[int, ...], dtype: DType, large: bool) -> tuple[Any, object]:
@@ -147,7 +154,8 @@ class TorchTensor(Tensor):
             stored = tensor[stored_part(tensor.stride())]
             tensor = stored.resolve_conj().resolve_neg().expand(tensor.shape)
         if self.on_gpu and stream != self.stream:
-            return Tensor(tensor, self.name).export(stream)
+            with self.torch.cuda.device(tensor.device):
+                return Tensor(tensor, self.name).export(stream)
         return self.torch.utils.dlpack.to_dlpack(tensor)
 
     def check_writable(self) -> None:
@@ -161,7 +169,8 @@ class TorchTensor(Tensor):
         self.torch.autograd.graph.increment_version(self.tensor)
 
     def wait(self) -> None:
-        pass
+        if self.has_guests:
+            self.torch.cuda.current_stream(self.tensor.device).synchronize()
 
     def new(self, shape: tuple[int, ...], dtype: DType, large: bool) -> tuple[Any, object]:
         torch = self.torch
@@ -202,7 +211,9 @@ class CupyArray(Tensor):
             return super().export(stream)
 
     def wait(self) -> None:
-        pass
+        if self.has_guests:
+            with self.tensor.device:
+                sys.modules["cupy"].cuda.get_current_stream().synchronize()
 
     def _empty(self, shape: tuple[int, ...], dtype: DType) -> Any:
         with self.tensor.device:
