@@ -20,6 +20,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND instruction_sets avx2 avx512)
   set(avx2_flags -mavx2 -mf16c -mbmi -mbmi2 -mpopcnt)
   set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  # GCC fuses complex products wherever it has the instructions, despite -ffp-contract=off.
+  set_source_files_properties(cpu/kernels/complex.c PROPERTIES COMPILE_OPTIONS "-mno-fma;-mno-fma4;-mno-avx512f")
 endif()
 foreach(isa IN LISTS instruction_sets)
   add_library(strew_kernels_${isa} OBJECT ${kernel_sources})

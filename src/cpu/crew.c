@@ -24,8 +24,6 @@ static void run_fenced(void *argument, int64_t item, int64_t worker) {
 }
 
 void strew_crew_run(const strew_crew *crew, int64_t items, strew_item_fn *run, void *argument) {
-  strew_probe *probe = crew->call->site.probe;
-  if (probe) probe->threads = strew_max(probe->threads, strew_min(crew->threads, items));
   fenced f = {run, argument};
   strew_parallel(crew->call->context, crew->threads, items, run_fenced, &f);
 }

@@ -80,10 +80,8 @@ strew_status strew_job_begin(strew_job *job, unsigned promises) {
   strew_problem *problem = job->problem;
   strew_call *call = job->crew.call;
   STREW_TRY(call->scratch_status);
-  if (strew_call_is_dry(call)) {
-    call->site.probe->threads = job->crew.threads;
-    return STREW_DRY_RUN;
-  }
+  if (call->site.probe) call->site.probe->threads = job->crew.threads;
+  if (strew_call_is_dry(call)) return STREW_DRY_RUN;
   job->copies_in = problem->covers_out && (promises & STREW_COPIES_IN);
   bool copies_first = problem->data && !job->copies_in;
   bool is_safe = problem->out_is_new || ((promises & STREW_CHECKS_FIRST) && !copies_first);
