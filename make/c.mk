@@ -20,7 +20,7 @@ TSAN := $(call instrumented,clang,$(SANITIZE) -fsanitize=thread)
 
 test-c: $(VENV)/has-build
 	$(call build-c,$(C_BUILD),,strew_tests strew_example)
-	$(BIN)/ctest --test-dir build/$(C_BUILD) --output-on-failure --tests-regex '^(exports|example)$$'
+	$(BIN)/ctest --test-dir build/$(C_BUILD) --output-on-failure --tests-regex '^(binary|example)$$'
 	build/$(C_BUILD)/tests/c/strew_tests $(TEST_ARGS)
 
 test-sanitizers: test-asan test-tsan

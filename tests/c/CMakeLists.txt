@@ -9,8 +9,9 @@ file(GLOB test_sources CONFIGURE_DEPENDS *.c)
 add_executable(strew_tests ${test_sources})
 target_link_libraries(strew_tests PRIVATE strew_test_support)
 add_test(NAME c COMMAND strew_tests)
-add_test(NAME exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh
-         ${PROJECT_SOURCE_DIR}/include/strew.h $<TARGET_FILE:strew_shared>)
+add_test(NAME binary COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/inspect_library.sh
+         ${PROJECT_SOURCE_DIR}/include/strew.h $<TARGET_FILE:strew_shared>
+         ${CMAKE_NM} ${CMAKE_OBJDUMP})
 
 if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
   target_compile_definitions(strew_tests PRIVATE SANITIZED)

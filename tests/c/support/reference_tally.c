@@ -6,7 +6,8 @@
 /* A float64 holds more than twice a float32's digits, so a sum, product or quotient of float32
  * values that is rounded first to float64 still rounds to the right float32. */
 static double rounded(strew_dtype part, double value) {
-  return part == STREW_FLOAT64 ? value : (float)value;
+  volatile float narrow = (float)value; /* GCC 12 drops this rounding when it vectorises a pair */
+  return part == STREW_FLOAT64 ? value : narrow;
 }
 
 static bool real_beats(strew_reduce reduce, double value, double held) {
