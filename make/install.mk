@@ -3,4 +3,4 @@
 .PHONY: test-install
 
 test-install: $(VENV)/has-build $(VENV)/has-install onnxruntime-headers
-	CMAKE_PREFIX_PATH=$(ONNXRUNTIME_HEADERS) $(BIN)/pytest tests/install
+	CMAKE_PREFIX_PATH=$(ONNXRUNTIME_HEADERS) $(BIN)/python -m pytest -q tests/install

@@ -17,5 +17,9 @@ onnxruntime-package: $(VENV)/has-onnxruntime onnxruntime-headers $(ONNXRUNTIME_O
 	CMAKE_PREFIX_PATH=$(ONNXRUNTIME_HEADERS) $(MAKE) package
 
 test-onnxruntime: onnxruntime-package
-	$(BIN)/pytest tests/onnxruntime
-	PYTHONPATH=$(ONNXRUNTIME_OLD) $(BIN)/pytest tests/onnxruntime
+	$(BIN)/python -m pytest -q tests/onnxruntime
+	PYTHONPATH=$(ONNXRUNTIME_OLD) $(BIN)/python -m pytest -q tests/onnxruntime
+
+# clang-tidy reads the library's sources too.
+lint: onnxruntime-headers
+lint: export CMAKE_PREFIX_PATH := $(ONNXRUNTIME_HEADERS)

@@ -26,18 +26,21 @@ static OrtStatus *name_unknown_lengths(OrtTensorTypeAndShapeInfo *shape, size_t 
 }
 
 OrtStatus *infer_shape(const OrtCustomOp *op, OrtShapeInferContext *context) {
-  const operator_def *def = operator_of(op);
-  OrtTensorTypeAndShapeInfo *source; /* the context's own */
+  /* `op` is the first operator of this name whatever the node's types, so the data gives those. */
+  const size_t shaping = shaping_input(operator_of(op)->kind);
+  OrtTensorTypeAndShapeInfo *data, *source; /* the context's own */
+  ONNXTensorElementDataType type;
   size_t rank = 0;
-  OrtStatus *status =
-      ort->ShapeInferContext_GetInputTypeShape(context, shaping_input(def->kind), &source);
+  OrtStatus *status = ort->ShapeInferContext_GetInputTypeShape(context, DATA, &data);
+  if (!status) status = ort->GetTensorElementType(data, &type);
+  if (!status) status = ort->ShapeInferContext_GetInputTypeShape(context, shaping, &source);
   if (!status) status = ort->GetDimensionsCount(source, &rank);
   /* An unknown rank is reported as 0, which these operators never have. */
   if (status || rank == 0 || rank > STREW_MAX_RANK) return status;
 
   OrtTensorTypeAndShapeInfo *shape;
   if ((status = ort->CreateTensorTypeAndShapeInfo(&shape))) return status;
-  status = ort->SetTensorElementType(shape, def->values.onnx);
+  status = ort->SetTensorElementType(shape, type);
   if (!status) status = name_unknown_lengths(shape, rank, source);
   if (!status) status = ort->ShapeInferContext_SetOutputTypeShape(context, 0, shape);
   ort->ReleaseTensorTypeAndShapeInfo(shape);

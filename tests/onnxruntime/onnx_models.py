@@ -42,8 +42,8 @@ def parse(text, opset=18):
     )
 
 
-def single_node(op, dtype, index_dtype, opset=18, **attributes):
-    """A model of one operator with no shapes. Python can only pass bfloat16 in as float32."""
+def single_node(op, dtype, index_dtype, opset=18, shapes=None, **attributes):
+    """A model of one operator. Python can only pass bfloat16 in as float32."""
     inner = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
     outer = TensorProto.FLOAT if inner == TensorProto.BFLOAT16 else inner
     types = {"d": outer, "i": helper.np_dtype_to_tensor_dtype(np.dtype(index_dtype))}
@@ -56,26 +56,26 @@ def single_node(op, dtype, index_dtype, opset=18, **attributes):
         inputs = [f"{name}16" if name in values else name for name in types]
         nodes.append(helper.make_node(op, inputs, ["y16"], **attributes))
         nodes.append(helper.make_node("Cast", ["y16"], ["y"], to=outer))
+    shapes = shapes or dict.fromkeys(types)
     graph = helper.make_graph(
         nodes,
         op,
-        [helper.make_tensor_value_info(name, kind, None) for name, kind in types.items()],
+        [helper.make_tensor_value_info(name, kind, shapes[name]) for name, kind in types.items()],
         [helper.make_tensor_value_info("y", outer, None)],
     )
     return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", opset)])
 
 
 def run_node(op, data, indices, updates=None, threads=2, **attributes):
-    session = strew_session(
-        single_node(op, data.dtype, indices.dtype, **attributes), threads=threads
-    )
     feeds = {"d": data, "i": indices, "u": updates}
     if op not in SCATTERS:
         del feeds["u"]
     for name, value in feeds.items():
         if value.dtype == ml_dtypes.bfloat16:
             feeds[name] = value.astype(np.float32)
-    return session.run(None, feeds)[0].astype(data.dtype)
+    shapes = {name: value.shape for name, value in feeds.items()}
+    model = single_node(op, data.dtype, indices.dtype, shapes=shapes, **attributes)
+    return strew_session(model, threads=threads).run(None, feeds)[0].astype(data.dtype)
 
 
 def assert_strew_runs(session, feeds, index="i"):
