@@ -1,0 +1,179 @@
+"""Each library's ways of doing a workload. Every way works on `target`, a copy of the data."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from bench.workloads import UFUNCS, Work
+
+import strew
+
+Ways = Iterator[Callable[[], Any]]
+
+
+def with_strew(work: Work, target: np.ndarray, threads: int, **options: Any) -> Ways:
+    strew.set_num_threads(threads)
+    function = getattr(strew, work.function)
+    if work.function != "index_put":
+        options["axis"] = work.axis
+    if work.reads:
+        yield partial(function, target, work.index, **options)
+        return
+    options.update(reduce=work.reduce, include_self=work.include_self)
+    yield partial(
+        function, target, work.index, work.src, out=target if work.in_place else None, **options
+    )
+
+
+def with_numpy(work: Work, target: np.ndarray, threads: int) -> Ways:
+    where = work.subscript()
+    if work.reads:
+        read = np.take if work.function == "gather_slices" else np.take_along_axis
+        yield partial(read, target, work.index, work.axis)
+    elif work.reduce == "assign":
+        yield lambda: (target if work.in_place else target.copy()).__setitem__(where, work.src)
+    elif target.ndim > 1:
+        return  # ufunc.at would take seconds, and never be the fastest
+    elif work.reduce == "mean":
+        count = partial(np.bincount, work.index, minlength=len(target))
+        yield lambda: count(weights=work.src) / count().clip(1)
+    else:
+        yield partial(UFUNCS[work.reduce].at, target, work.index, work.src)
+
+
+def with_torch(work: Work, target: np.ndarray, threads: int) -> Ways:
+    import torch
+
+    def share(array: Any) -> Any:
+        if array.dtype.name == "bfloat16":
+            return torch.from_numpy(array.view("uint16")).view(torch.bfloat16)
+        return torch.from_numpy(array)
+
+    torch.set_num_threads(threads)
+    data, axis = share(target), work.axis
+    if work.function == "index_put":
+        indices = [share(part) for part in work.index]
+        yield partial(data.index_put_, indices, share(work.src), accumulate=work.reduce == "add")
+        return
+    index = share(work.index)
+    if work.reads:
+        yield partial(data.gather if work.function == "gather" else data.index_select, axis, index)
+        return
+    src, name = share(work.src), {"add": "sum", "max": "amax"}.get(work.reduce, work.reduce)
+    self = {"include_self": work.include_self}
+    if work.function == "scatter_slices":
+        if work.reduce == "add":
+            yield partial(data.index_add_, axis, index, src)
+        else:
+            yield partial(data.index_reduce_, axis, index, src, name, **self)
+        index = index[:, None].expand_as(src)
+    if work.reduce == "assign":
+        yield partial(data.scatter_ if work.in_place else data.scatter, axis, index, src)
+    elif work.reduce == "add":
+        yield partial(data.scatter_add_, axis, index, src)
+    else:
+        yield partial(data.scatter_reduce_, axis, index, src, name, **self)
+
+
+def with_onnxruntime(work: Work, target: np.ndarray, threads: int) -> Ways:
+    """ONNX cannot work in place, so its scatters also copy the data."""
+    import onnx.helper as make
+    import onnxruntime
+
+    if work.function == "index_put" or work.reduce == "mean" or work.is_half:
+        return
+    inputs, attributes = {"data": target, "index": work.index}, {"axis": work.axis}
+    if work.function == "scatter_slices":
+        inputs["index"], attributes = work.index[:, None], {}
+    if not work.reads:
+        inputs["src"] = work.src
+        attributes["reduction"] = work.reduce.replace("assign", "none")
+    operator = {
+        "gather": "GatherElements",
+        "gather_slices": "Gather",
+        "scatter": "ScatterElements",
+        "scatter_slices": "ScatterND",
+    }[work.function]
+    *given, result = (
+        make.make_tensor_value_info(name, make.np_dtype_to_tensor_dtype(array.dtype), None)
+        for name, array in {**inputs, "result": target}.items()
+    )
+    node = make.make_node(operator, list(inputs), ["result"], **attributes)
+    model = make.make_model_gen_version(
+        make.make_graph([node], "one", given, [result]), opset_imports=[make.make_opsetid("", 18)]
+    )
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    # Its idle threads would otherwise spin through the next library's turn.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    yield partial(
+        onnxruntime.InferenceSession(model.SerializeToString(), options).run, None, inputs
+    )
+
+
+def with_jax(work: Work, target: np.ndarray, threads: int) -> Ways:
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    if work.reduce == "mean" or work.is_masked:
+        return
+    method = {"assign": "get" if work.reads else "set"}.get(work.reduce, work.reduce)
+
+    def step(data: Any, where: Any, *src: Any) -> Any:
+        return getattr(data.at[where], method)(*src)
+
+    compiled = jax.jit(step, donate_argnums=[0] if work.in_place else [])
+    rest = jax.tree.map(jax.numpy.array, (work.subscript(), *([] if work.reads else [work.src])))
+    held = jax.numpy.array(target)
+
+    def call() -> None:
+        nonlocal held
+        result = compiled(held, *rest).block_until_ready()
+        held = result if work.in_place else held
+
+    yield call
+
+
+def with_numba(work: Work, target: np.ndarray, threads: int) -> Ways:
+    """A compiled loop on one thread, which checks nothing."""
+    import numba
+
+    if work.reduce not in ("add", "max") or work.is_half or work.repeats > 1:
+        return
+    adds = work.reduce == "add"
+
+    def by_scalars(data: Any, index: Any, src: Any) -> None:
+        for k in range(len(index)):
+            at = np.uint64(index[k])
+            data[at] = data[at] + src[k] if adds else max(data[at], src[k])
+
+    def by_rows(data: Any, index: Any, src: Any) -> None:
+        for k in range(len(index)):
+            into, row = data[index[k]], src[k]
+            for j in range(len(row)):
+                into[j] = into[j] + row[j] if adds else max(into[j], row[j])
+
+    def by_lanes(data: Any, index: Any, src: Any) -> None:
+        for i in range(len(index)):
+            for k in range(index.shape[1]):
+                for j in range(index.shape[2]):
+                    at, value = np.uint64(index[i, k, j]), src[i, k, j]
+                    data[i, at, j] = data[i, at, j] + value if adds else max(data[i, at, j], value)
+
+    operands = (target, work.index, work.src)
+    if work.function == "scatter_slices":
+        yield partial(numba.njit(by_rows), *operands)
+    elif work.function == "scatter" and target.ndim == 1:
+        yield partial(numba.njit(by_scalars), *operands)
+    elif work.function == "scatter":
+        yield partial(numba.njit(by_lanes), *(np.array(x, copy=False, ndmin=3) for x in operands))
+
+
+PEERS = {
+    "torch": with_torch,
+    "numpy": with_numpy,
+    "onnxruntime": with_onnxruntime,
+    "jax": with_jax,
+    "numba": with_numba,
+}
