@@ -60,7 +60,7 @@ const char *parameter_name(const signature *form, slot wanted) {
   for (int i = 0; form->parameters[i].name; i++) {
     if (form->parameters[i].slot == wanted) return form->parameters[i].name;
   }
-  return parameter_name(form, ARG_DATA); /* `at` has no `out`: it writes to its data */
+  return "a"; /* only `at` lacks one: its `out` is its data */
 }
 
 bool read_flag(PyObject *object, bool *flag) {

@@ -142,7 +142,10 @@ PyObject *leave_core(call *c, strew_status status);
 void release_gil_if_large(call *c, double elements);
 /* Hands the whole call to a function of strew._detours. Takes over `detail`. */
 PyObject *take_detour(call *c, const char *detour, PyObject *detail);
-/* Calls module.function(*arguments) in the default float mode. Takes over `arguments`. */
+PyObject *get_attribute(PyObject *object, const char *name);
+/* Each takes over the tuple `arguments`, which is NULL if building it failed. A helper runs in the
+ * default float mode. */
+PyObject *call_method(PyObject *object, const char *name, PyObject *arguments);
 PyObject *call_helper(const char *module, const char *function, PyObject *arguments);
 bool check_status(strew_status status);
 

@@ -12,19 +12,30 @@ PyObject *hold(call *c, PyObject *object) {
   return object;
 }
 
-PyObject *call_helper(const char *module, const char *function, PyObject *arguments) {
-  PyObject *owner = arguments ? PyDict_GetItemString(PyImport_GetModuleDict(), module) : NULL;
-  PyObject *helper = owner ? PyObject_GetAttrString(owner, function) : NULL;
-  PyObject *result = NULL;
-  if (helper) {
-    strew_float_mode saved = strew_float_mode_enter();
-    result = PyObject_Call(helper, arguments, NULL);
-    strew_float_mode_leave(saved);
-  } else if (!PyErr_Occurred()) {
-    PyErr_Format(PyExc_ImportError, "%s has been unloaded", module);
-  }
-  Py_XDECREF(helper);
+PyObject *get_attribute(PyObject *object, const char *name) {
+  /* The interpreter caches look-ups by the name's address, so a fresh string would always miss. */
+  PyObject *interned = PyUnicode_InternFromString(name);
+  PyObject *value = interned ? PyObject_GetAttr(object, interned) : NULL;
+  Py_XDECREF(interned);
+  return value;
+}
+
+PyObject *call_method(PyObject *object, const char *name, PyObject *arguments) {
+  PyObject *method = object && arguments ? get_attribute(object, name) : NULL;
+  PyObject *result = method ? PyObject_Call(method, arguments, NULL) : NULL;
+  Py_XDECREF(method);
   Py_XDECREF(arguments);
+  return result;
+}
+
+PyObject *call_helper(const char *module, const char *function, PyObject *arguments) {
+  if (!arguments) return NULL;
+  PyObject *owner = Py_XNewRef(PyDict_GetItemString(PyImport_GetModuleDict(), module));
+  if (!owner) owner = PyImport_ImportModule(module);
+  strew_float_mode saved = strew_float_mode_enter();
+  PyObject *result = call_method(owner, function, arguments);
+  strew_float_mode_leave(saved);
+  Py_XDECREF(owner);
   return result;
 }
 
@@ -61,12 +72,28 @@ PyObject *take_detour(call *c, const char *detour, PyObject *detail) {
       Py_BuildValue("sNN", c->form->function, arguments_by_name(c->form, c->args), detail));
 }
 
+/* An empty list has no type, so as the data it takes that of `out`, or else of the updates. */
+static bool settle_empty_list(call *c) {
+  PyObject *data = c->args[ARG_DATA];
+  if (!(PyList_Check(data) || PyTuple_Check(data)) || element_count(&c->data.tensor) > 0) {
+    return true;
+  }
+  slot donor = c->args[ARG_OUT] || c->args[ARG_SOURCE_INDEX] ? ARG_OUT : ARG_VALUES;
+  if (!c->args[donor]) return true;
+  operand typed;
+  if (!load_argument(c, donor, ROLE_DATA, &typed)) return false;
+  c->data.tensor.dtype = typed.tensor.dtype;
+  c->data.descr = typed.descr;
+  return true;
+}
+
 static bool load_data_and_out(call *c) {
   PyObject *out = c->args[ARG_OUT];
   bool in_place = out == c->args[ARG_DATA];
   if (!load_argument(c, in_place ? ARG_OUT : ARG_DATA, in_place ? ROLE_OUT : ROLE_DATA, &c->data)) {
     return false;
   }
+  if (!settle_empty_list(c)) return false;
   hold(c, Py_NewRef(c->data.descr));
   c->work = element_count(&c->data.tensor) + 1;
   if (in_place) {
@@ -132,7 +159,7 @@ void release_gil_if_large(call *c, double elements) {
 
 bool enter_core(call *c) {
   if (c->data.library && c->data.tensor.device.type != STREW_CPU) {
-    PyObject *stream = hold(c, PyObject_GetAttrString(c->data.library, "stream"));
+    PyObject *stream = hold(c, get_attribute(c->data.library, "stream"));
     c->options.stream = stream ? PyLong_AsVoidPtr(stream) : NULL;
     if (PyErr_Occurred()) return false;
   }
@@ -144,7 +171,7 @@ bool enter_core(call *c) {
 
 static PyObject *finish_result(call *c, PyObject *result) {
   if (!c->data.library) return Py_NewRef(result);
-  return PyObject_CallMethod(c->data.library, "finish", "(O)", result);
+  return call_method(c->data.library, "finish", PyTuple_Pack(1, result));
 }
 
 PyObject *leave_core(call *c, strew_status status) {
@@ -153,11 +180,11 @@ PyObject *leave_core(call *c, strew_status status) {
   if (c->mode.probe) strew_set_probe(NULL);
   if (!check_status(status) || PyErr_Occurred()) return NULL;
   if (is_dry_run(c)) Py_RETURN_NONE;
-  if (c->out.library && !hold(c, PyObject_CallMethod(c->out.library, "mark_written", NULL))) {
+  if (c->out.library && !hold(c, call_method(c->out.library, "mark_written", PyTuple_New(0)))) {
     return NULL;
   }
   if (c->data.library && c->data.tensor.device.type != STREW_CPU &&
-      !hold(c, PyObject_CallMethod(c->data.library, "wait", NULL))) {
+      !hold(c, call_method(c->data.library, "wait", PyTuple_New(0)))) {
     return NULL;
   }
   PyObject *out = c->args[ARG_OUT];

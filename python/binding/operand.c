@@ -59,7 +59,7 @@ bool is_byte_swapped(PyObject *object) {
   if (!PyArray_Check(object)) return false;
   PyArray_Descr *descr = PyArray_DESCR((PyArrayObject *)object);
   if (!PyDataType_HASFIELDS(descr)) return !PyDataType_ISNOTSWAPPED(descr);
-  PyObject *native = PyObject_GetAttrString((PyObject *)descr, "isnative");
+  PyObject *native = get_attribute((PyObject *)descr, "isnative");
   Py_XDECREF(native); /* True and False outlive this */
   return native == Py_False;
 }
@@ -173,13 +173,19 @@ static bool load_as_it_is(call *c, PyObject *object, const char *name, role use,
   return load_unusual(c, object, name, use, result);
 }
 
+/* Whether it has a type of its own, and memory that the core might use as it lies. */
+static bool may_be_shared(PyObject *object) {
+  if (PyArray_Check(object)) return !is_byte_swapped(object);
+  if (PyCapsule_CheckExact(object)) return true;
+  PyObject *exporter = get_attribute((PyObject *)Py_TYPE(object), "__dlpack__");
+  if (!exporter) PyErr_Clear();
+  Py_XDECREF(exporter);
+  return exporter != NULL;
+}
+
 static bool load_values(call *c, PyObject *object, const char *name, role use, operand *result) {
   if (convert_number(object, c->data.tensor.dtype, result)) return true;
-  bool may_be_shared =
-      PyArray_CheckExact(object)
-          ? !is_byte_swapped(object)
-          : PyCapsule_CheckExact(object) || PyObject_HasAttrString(object, "__dlpack__");
-  if (may_be_shared && use == ROLE_VALUES) {
+  if (use == ROLE_VALUES && may_be_shared(object)) {
     if (!load_as_it_is(c, object, name, use, result)) return false;
     if (has_type_of_data(c, result)) return true;
   }
@@ -194,6 +200,9 @@ static bool load_index(call *c, PyObject *object, const char *name, role use, op
   } else if (read_plain_int(object, &value)) {
     set_index(result, value);
   } else if (!load_as_it_is(c, object, name, use, result)) {
+    return false;
+  } else if (strew_is_opaque(result->tensor.dtype)) { /* the core knows only its width */
+    PyErr_Format(PyExc_TypeError, "%s must have an integer type, not %S", name, result->descr);
     return false;
   }
   c->work *= element_count(&result->tensor) + 1;

@@ -95,8 +95,8 @@ static void *allocate_result(call *c, const strew_tensor *result) {
     c->results[c->result_count++] = array;
     return PyArray_DATA((PyArrayObject *)array);
   }
-  PyObject *made = hold(
-      c, PyObject_CallMethod(c->data.library, "new", "NOi", shape_tuple(result), descr, large));
+  PyObject *made = hold(c, call_method(c->data.library, "new",
+                                       Py_BuildValue("NOi", shape_tuple(result), descr, large)));
   PyObject *tensor, *source;
   operand memory;
   if (!made || !PyArg_ParseTuple(made, "OO", &tensor, &source) ||

@@ -160,13 +160,14 @@ def test_a_producer_that_refuses():
 
 
 def test_every_capsule_is_released():
-    tensor = Producer([1, 0])
-    before = sys.getrefcount(tensor.array)
+    array = np.array([1, 0])
+    tensor = Producer(array)
+    before = sys.getrefcount(array)
     strew.scatter(tensor, tensor, tensor, out=tensor)
     strew.scatter(np.zeros(2), [0, 1], tensor)
     with contextlib.suppress(IndexError):
         strew.scatter(tensor, [9], tensor)
-    assert sys.getrefcount(tensor.array) == before
+    assert sys.getrefcount(array) == before
 
 
 class OnGpu(Producer):

@@ -66,6 +66,7 @@ BAD_CALLS = [
     (TypeError, "float", lambda d: scatter(d, [[0.0]])),
     (TypeError, "float", lambda d: scatter(d, np.zeros((0, 0)))),
     (TypeError, "float", lambda d: put(d, 1.0)),
+    (TypeError, "not datetime64", lambda d: scatter(d, np.zeros((1, 1), "M8[s]"))),
     (TypeError, "bool", lambda d: scatter(d, [[True]])),
     (TypeError, "bool", lambda d: strew.gather_slices(d, True)),
     (TypeError, "complex", lambda d: scatter(d, src=1j)),

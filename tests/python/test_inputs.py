@@ -73,6 +73,8 @@ def test_empty_lists_take_the_type_that_is_needed():
         data = np.ones(2, dtype)
         assert_same_bits(strew.scatter(data, [], []), data)
         assert_same_bits(strew.index_get(data, []), data[:0])
+        assert_same_bits(strew.scatter([], [], data[:0]), data[:0])
+        assert_same_bits(strew.segment_reduce([], [], 2, "assign", out=data), np.zeros(2, dtype))
     assert strew.segment_reduce([], []).shape == (0,)
     assert strew.segment_reduce([], strew.Plan([], 2), fill=3).tolist() == [3, 3]
 
