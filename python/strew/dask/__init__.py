@@ -1,0 +1,176 @@
+"""Scatter and gather on lazy Dask arrays, with the bits of one machine for every chunking."""
+
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+import strew
+from strew._extras import requires_extra
+
+with requires_extra("dask"):
+    import dask.array as da
+
+from . import _chunks, _fold, _graph, _route
+
+__all__ = ["gather_slices", "scatter_slices", "segment_reduce"]
+
+
+def scatter_slices(
+    data: Any,
+    index: Any,
+    src: Any,
+    axis: int = 0,
+    reduce: str = "assign",
+    *,
+    include_self: bool = True,
+    bounds: str = "raise",
+    allow_negative: bool = True,
+    order: str = "exact",
+) -> da.Array:
+    """`strew.scatter_slices` as a Dask array that is chunked like `data`."""
+    data, index = _chunks.as_dask(data, "data"), _chunks.as_index(index)
+    dtype = data.dtype.newbyteorder("=")
+    src = _chunks.as_dask(src, "src", dtype)
+    strew.scatter_slices(
+        _stand_in(data),
+        np.zeros((1,) * index.ndim, index.dtype),
+        np.zeros((), src.dtype),
+        axis,
+        reduce,
+        include_self=include_self,
+        bounds=bounds,
+        allow_negative=allow_negative,
+        order=order,
+    )
+    axis = normalize_axis_index(axis, data.ndim)
+    src = _with_rank_of(src, data.shape[:axis] + index.shape + data.shape[axis + 1 :])
+    if src.dtype != dtype:
+        src = src.map_blocks(_chunks.converted, dtype, meta=np.empty((0,) * src.ndim, dtype))
+    fold = _fold.choose_fold(dtype, reduce, bool(include_self), order, index.size)
+    return _scatter(data, index, src, axis, fold, bounds, allow_negative)
+
+
+def gather_slices(
+    data: Any,
+    index: Any,
+    axis: int = 0,
+    *,
+    bounds: str = "raise",
+    allow_negative: bool = True,
+    fill: Any = 0,
+) -> da.Array:
+    """`strew.gather_slices` as a Dask array that is chunked like `index` and `data`."""
+    data, index = _chunks.as_dask(data, "data"), _chunks.as_index(index)
+    probe = np.zeros((1,) * index.ndim, index.dtype)
+    strew.gather_slices(_stand_in(data), probe, axis, bounds=bounds, allow_negative=allow_negative)
+    axis = normalize_axis_index(axis, data.ndim)
+    fill = strew.gather_slices(np.zeros(1, data.dtype), [1], bounds="drop", fill=fill).reshape(())
+    rank = index.ndim
+    data, index = _move_axes(data, 1, axis, 0), index if rank else index[None]
+    rows = _chunks.rows_per_chunk(data.chunksize[1:], data.itemsize, _chunks.chunk_bytes(data))
+    if np.prod(index.chunksize) > rows:
+        index = _chunks.rechunked(index, _chunks.row_major_chunks(index.chunks, rows))
+    out = _graph.gather_blocks(data, index, _addressing(data, axis, bounds, allow_negative), fill)
+    return _move_axes(out, rank, 0, axis) if rank else out[0]
+
+
+def segment_reduce(
+    src: Any,
+    index: Any,
+    size: int,
+    reduce: str = "add",
+    axis: int = 0,
+    fill: Any = 0,
+    return_arg: bool = False,
+    *,
+    bounds: str = "raise",
+    allow_negative: bool = True,
+    order: str = "exact",
+) -> da.Array | tuple[da.Array, da.Array]:
+    """`strew.segment_reduce` as a Dask array, in chunks of Dask's `array.chunk-size`."""
+    src, index = _chunks.as_dask(src, "src"), _chunks.as_index(index)
+    if size is None:
+        raise TypeError("size is required, since the index is not read until it is computed")
+    size = operator.index(size)
+    if size < 0:
+        raise ValueError(f"size is {size}, which is negative")
+    probe = strew.segment_reduce(
+        _stand_in(src),
+        np.zeros((1,) * index.ndim, index.dtype),
+        2,
+        reduce,
+        axis,
+        fill,
+        return_arg,
+        bounds=bounds,
+        allow_negative=allow_negative,
+        order=order,
+    )
+    empty_group = (probe[0] if return_arg else probe).reshape(-1)[1:].reshape(())
+    axis = normalize_axis_index(axis, src.ndim)
+    if index.shape != (src.shape[axis],):
+        raise ValueError(f"index has shape {index.shape}, but src has {src.shape[axis]} slices")
+    rows = _chunks.rows_per_chunk(src.chunksize[:axis] + src.chunksize[axis + 1 :], src.itemsize, 0)
+    data = da.broadcast_to(
+        empty_group,
+        (*src.shape[:axis], size, *src.shape[axis + 1 :]),
+        chunks=(*src.chunks[:axis], rows, *src.chunks[axis + 1 :]),
+    )
+    if return_arg:
+        fold: _fold.Fold = _fold.ArgFold(data.dtype, reduce, False, order)
+    else:
+        fold = _fold.choose_fold(data.dtype, reduce, False, order, index.size)
+    out = _scatter(data, index, src, axis, fold, bounds, allow_negative)
+    return (out["value"], out["position"]) if return_arg else out
+
+
+def _stand_in(array: da.Array) -> Any:
+    """One element, on which the core checks types, axes and names before any task runs."""
+    return np.zeros((1,) * array.ndim, array.dtype)
+
+
+def _with_rank_of(src: da.Array, shape: tuple[int, ...]) -> da.Array:
+    aligned: da.Array = src
+    while aligned.ndim > len(shape) and aligned.shape[0] == 1:
+        aligned = aligned[0]
+    aligned = aligned[(None,) * (len(shape) - aligned.ndim)]
+    if aligned.ndim > len(shape) or any(
+        have not in (1, want) for have, want in zip(aligned.shape, shape, strict=True)
+    ):
+        raise ValueError(f"src has shape {src.shape}, which does not broadcast to {shape}")
+    return aligned
+
+
+def _move_axes(array: da.Array, count: int, source: int, destination: int) -> da.Array:
+    if source == destination:
+        return array
+    moved: da.Array = da.moveaxis(
+        array, tuple(range(source, source + count)), tuple(range(destination, destination + count))
+    )
+    return moved
+
+
+def _addressing(data: da.Array, axis: int, bounds: str, allow_negative: bool) -> _route.Addressing:
+    edges = np.cumsum([0, *data.chunks[0]])
+    return _route.Addressing(axis, edges, bounds.lower(), bool(allow_negative))
+
+
+def _scatter(
+    data: da.Array,
+    index: da.Array,
+    src: da.Array,
+    axis: int,
+    fold: _fold.Fold,
+    bounds: str,
+    allow_negative: bool,
+) -> da.Array:
+    data, src = _move_axes(data, 1, axis, 0), _move_axes(src, index.ndim, axis, 0)
+    if index.ndim == 0:
+        index, src = index[None], src[None]
+    index, src = _chunks.line_up(data, index, src)
+    out = _graph.scatter_blocks(
+        data, index, src, _addressing(data, axis, bounds, allow_negative), fold
+    )
+    return _move_axes(out, 1, 0, axis)

@@ -1,0 +1,132 @@
+"""Task graphs. Here the indexed axis comes first, and so do the index's axes in `src`."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.base import tokenize
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import List, Task, TaskRef
+from numpy.typing import NDArray
+
+from ._fold import ArgFold, Fold, WideFold
+from ._route import Addressing, cut_piece, join_pieces, read_piece, route
+
+# A fold copies its block, so more pieces mean less copying; fewer mean less held at once.
+PIECES_PER_FOLD = 4
+
+Layer = dict[Any, Task]
+Place = tuple[int, ...]
+
+
+def _add(layer: Layer, key: tuple[Any, ...], function: Any, *arguments: Any) -> TaskRef:
+    layer[key] = Task(key, function, *arguments)
+    return TaskRef(key)
+
+
+def _places(counts: Place) -> Iterator[Place]:
+    return itertools.product(*map(range, counts))
+
+
+def _chunk(array: da.Array, place: Place) -> TaskRef:
+    """The chunk at `place`, where a lone chunk stands for all along its axis."""
+    counts = array.numblocks
+    return TaskRef((array.name, *(i if n > 1 else 0 for i, n in zip(place, counts, strict=True))))
+
+
+def _add_routes(
+    layer: Layer, token: str, index: da.Array, addressing: Addressing | TaskRef
+) -> dict[Place, TaskRef]:
+    starts = [[0, *itertools.accumulate(chunks)] for chunks in index.chunks]
+    routes = {}
+    for place in _places(index.numblocks):
+        origin = tuple(starts[axis][i] for axis, i in enumerate(place))
+        key = (f"route-{token}", *place)
+        routes[place] = _add(layer, key, route, _chunk(index, place), origin, addressing)
+    return routes
+
+
+def _after(result: Any, *awaited: Any) -> Any:
+    return result
+
+
+def _add_gate(layer: Layer, token: str, data: da.Array, result: Any) -> TaskRef:
+    """Gives `result` once every block of `data` exists, without moving any of them.
+
+    Left alone, Dask finishes one block before it loads the next, and meanwhile keeps or spills
+    the pieces for all the others. With every block at hand, it folds pieces as they come.
+    """
+    loaded = [
+        _add(layer, (f"loaded-{token}", *place), _after, None, _chunk(data, place))
+        for place in _places(data.numblocks)
+    ]
+    return _add(layer, (f"gate-{token}", 0), _after, result, *loaded)
+
+
+def scatter_blocks(
+    data: da.Array, index: da.Array, src: da.Array, addressing: Addressing, fold: Fold
+) -> da.Array:
+    """The chunks of `index` follow each other in row-major order, and those of `src` line up."""
+    token = tokenize(data, index, src, addressing, fold)
+    name = f"scatter-{token}"
+    layer: Layer = {}
+    routes = _add_routes(layer, token, index, _add_gate(layer, token, data, addressing))
+    with_positions = isinstance(fold, ArgFold)
+    for place in _places(data.numblocks):
+        block, *columns = place
+        pieces = [
+            _add(
+                layer,
+                (f"piece-{token}", *chunk, *place),
+                cut_piece,
+                _chunk(src, (*chunk, *columns)),
+                chunk_route,
+                block,
+                int(addressing.edges[block]),
+                with_positions,
+            )
+            for chunk, chunk_route in routes.items()
+        ]
+        state = target = _chunk(data, place)
+        for first in range(0, len(pieces), PIECES_PER_FOLD):
+            batch = List(*pieces[first : first + PIECES_PER_FOLD])
+            state = _add(layer, (f"fold-{token}", first, *place), fold.advance, state, batch)
+        if isinstance(fold, WideFold):
+            _add(layer, (name, *place), fold.finish_over, state, target)
+        else:
+            _add(layer, (name, *place), fold.finish, state)
+    dtype = fold.records if isinstance(fold, ArgFold) else fold.dtype
+    return _array(layer, name, data.chunks, dtype, [data, index, src])
+
+
+def gather_blocks(
+    data: da.Array, index: da.Array, addressing: Addressing, fill: NDArray[Any]
+) -> da.Array:
+    token = tokenize(data, index, addressing, fill)
+    name = f"gather-{token}"
+    layer: Layer = {}
+    routes = _add_routes(layer, token, index, addressing)
+    for chunk, columns in itertools.product(routes, _places(data.numblocks[1:])):
+        pieces = [
+            _add(
+                layer,
+                (f"piece-{token}", *chunk, block, *columns),
+                read_piece,
+                _chunk(data, (block, *columns)),
+                routes[chunk],
+                block,
+                int(addressing.edges[block]),
+            )
+            for block in range(data.numblocks[0])
+        ]
+        _add(layer, (name, *chunk, *columns), join_pieces, List(*pieces), routes[chunk], fill)
+    return _array(layer, name, index.chunks + data.chunks[1:], fill.dtype, [data, index])
+
+
+def _array(
+    layer: Layer, name: str, chunks: Any, dtype: np.dtype[Any], inputs: list[Any]
+) -> da.Array:
+    graph = HighLevelGraph.from_collections(name, layer, dependencies=inputs)
+    return da.Array(graph, name, chunks, meta=np.empty((0,) * len(chunks), dtype))

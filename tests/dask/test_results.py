@@ -1,0 +1,163 @@
+"""For every chunking, the bits are those of one machine."""
+
+import dask
+import dask.array as da
+import ml_dtypes
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+from reference import assert_same_bits
+
+import strew
+import strew.dask
+
+TYPES = ["?", "i1", "i4", "i8", "u2", "u8", "f2", ml_dtypes.bfloat16, "f4", "f8", "c8", "c16"]
+REDUCTIONS = ["assign", "add", "mul", "min", "max", "mean"]
+
+seeded = settings(max_examples=100, derandomize=True, database=None, deadline=None)
+generators = st.integers(0, 2**32).map(np.random.default_rng)
+index_options = st.fixed_dictionaries(
+    {"bounds": st.sampled_from(["raise", "drop", "clip", "wrap"]), "allow_negative": st.booleans()}
+)
+
+
+def random_values(rng, shape, dtype):
+    """Integers over their whole range; floats with a few NaN, infinities, zeros and ties."""
+    dtype = np.dtype(dtype)
+    if dtype.kind == "b":
+        return np.asarray(rng.random(shape) < 0.5)
+    if dtype.kind in "iu":
+        return rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
+    parts = rng.standard_normal((*shape, 2))
+    special = rng.random(parts.shape) < rng.choice([0, 0.05, 1])
+    parts[special] = rng.choice([np.nan, np.inf, 0.0, -0.0, 0.0, -0.0, 1, -1], special.sum())
+    return (parts.view(complex) if dtype.kind == "c" else parts)[..., 0].astype(dtype)
+
+
+def random_index(rng, shape, length, options):
+    reach = length + 3 * (options["bounds"] != "raise" or length == 0 or rng.random() < 0.2)
+    dtype = np.dtype(rng.choice(["i8", "i4", "i1", "u1", "u8"]))
+    is_negative = dtype.kind == "i" and (options["allow_negative"] or reach > length)
+    return rng.integers(-reach if is_negative else 0, reach, shape).astype(dtype)
+
+
+def chunked(rng, array, most_cuts=2):
+    """Uneven chunks, some of them empty."""
+    cuts = [np.sort(rng.integers(0, n + 1, rng.integers(most_cuts + 1))) for n in array.shape]
+    chunks = [np.diff([0, *at, n]).tolist() for at, n in zip(cuts, array.shape, strict=True)]
+    return da.from_array(array, tuple(map(tuple, chunks)))
+
+
+def check(function, rng, arrays, *arguments, most_cuts=2, **options):
+    """The same result or, where the index is bad, the same message."""
+    operands = [chunked(rng, array, most_cuts) for array in arrays]
+    with dask.config.set({"array.chunk-size": int(rng.choice([24, 2**20]))}):
+        lazy = getattr(strew.dask, function)(*operands, *arguments, **options)
+    try:
+        expected = getattr(strew, function)(*arrays, *arguments, **options)
+    except IndexError as error:
+        with pytest.raises(IndexError) as caught:
+            dask.compute(lazy)
+        assert function == "gather_slices" or str(caught.value) == str(error)
+        return
+    if not isinstance(expected, tuple):
+        lazy, expected = (lazy,), (expected,)
+    for promised, actual, wanted in zip(lazy, dask.compute(*lazy), expected, strict=True):
+        assert (promised.dtype, promised.shape) == (wanted.dtype, wanted.shape)
+        assert_same_bits(np.asarray(actual), wanted)
+
+
+@st.composite
+def layouts(draw):
+    """The shape of data, an axis, and the shape of an index."""
+    least = draw(st.sampled_from([1, 1, 1, 1, 0]))
+    shape = draw(hnp.array_shapes(max_dims=3, min_side=least, max_side=4))
+    index_shape = draw(hnp.array_shapes(min_dims=0, max_dims=3, min_side=least, max_side=4))
+    return shape, draw(st.integers(-len(shape), len(shape) - 1)), index_shape
+
+
+@pytest.mark.parametrize("dtype", TYPES, ids=lambda dtype: np.dtype(dtype).name)
+@pytest.mark.parametrize("reduce", REDUCTIONS)
+@pytest.mark.parametrize("include_self", [True, False])
+def test_every_type_and_reduction(include_self, reduce, dtype):
+    rng = np.random.default_rng([include_self, REDUCTIONS.index(reduce), TYPES.index(dtype)])
+    data, src = random_values(rng, (20, 5), dtype), random_values(rng, (60, 5), dtype)
+    index = rng.zipf(1.4, 60) % 20
+    lazy = strew.dask.scatter_slices(
+        da.from_array(data, (8, 5)),
+        da.from_array(index, 25),
+        da.from_array(src, (6, 5)),
+        reduce=reduce,
+        include_self=include_self,
+    )
+    expected = strew.scatter_slices(data, index, src, 0, reduce, include_self=include_self)
+    assert_same_bits(lazy.compute(), expected)
+
+
+@settings(seeded, max_examples=300)
+@given(layouts(), st.sampled_from(TYPES), st.sampled_from(REDUCTIONS), index_options, generators)
+def test_scatter_slices(layout, dtype, reduce, options, rng):
+    shape, axis, index_shape = layout
+    full = shape[:axis] + index_shape + shape[axis:][1:]
+    src_shape = [1 if rng.random() < 0.15 else n for n in full][rng.choice([0, 0, 0, 1, 9]) :]
+    arrays = (
+        random_values(rng, shape, dtype),
+        random_index(rng, index_shape, shape[axis], options),
+        random_values(rng, src_shape, dtype),
+    )
+    check("scatter_slices", rng, arrays, axis, reduce, include_self=rng.random() < 0.5, **options)
+
+
+@seeded
+@given(layouts(), st.sampled_from(TYPES), index_options, generators)
+def test_gather_slices(layout, dtype, options, rng):
+    shape, axis, index_shape = layout
+    arrays = random_values(rng, shape, dtype), random_index(rng, index_shape, shape[axis], options)
+    check("gather_slices", rng, arrays, axis, fill=1, **options)
+
+
+@seeded
+@given(layouts(), st.sampled_from(TYPES), st.sampled_from(REDUCTIONS), index_options, generators)
+def test_segment_reduce(layout, dtype, reduce, options, rng):
+    (shape, axis, _), size = layout, int(rng.integers(6))
+    arrays = random_values(rng, shape, dtype), random_index(rng, shape[axis], size, options)
+    check("segment_reduce", rng, arrays, size, reduce, axis, 1, **options)
+
+
+@seeded
+@given(st.sampled_from(TYPES[:-2]), st.sampled_from(["min", "AMAX"]), index_options, generators)
+def test_positions_of_min_and_max(dtype, reduce, options, rng):
+    arrays = random_values(rng, (2, 30), dtype), random_index(rng, 30, 9, options)
+    check("segment_reduce", rng, arrays, 9, reduce, 1, return_arg=True, most_cuts=6, **options)
+
+
+def reduce_all(values, reduce):
+    src, index = da.from_array(values, len(values) // 10 + 1), np.zeros(len(values), "i1")
+    return strew.dask.segment_reduce(src, index, 1, reduce).compute().item()
+
+
+@pytest.mark.parametrize("reduce", ["add", "SUM"])
+def test_a_sum_of_halves_does_not_stall(reduce):
+    assert reduce_all(np.ones(3000, "f2"), reduce) == 3000
+
+
+@pytest.mark.parametrize("reduce", ["mul", "multiply", "Prod"])
+def test_a_product_of_halves_may_leave_their_range(reduce):
+    assert reduce_all(np.repeat([16, 1 / 16], 20).astype("f2"), reduce) == 1
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u4", "i8", "u8"])
+def test_an_integer_mean_is_the_floor_of_the_exact_one(dtype):
+    limits = np.iinfo(dtype)
+    for extreme in (limits.min, limits.max):
+        for values in ([extreme] * 70_000, [extreme] * 70_000 + [limits.max // 3]):
+            assert reduce_all(np.array(values, dtype), "Mean") == sum(values) // len(values)
+
+
+def test_a_row_that_nothing_hits_keeps_its_bits():
+    signalling_nans = np.array([0x7F81, 0xFF83], "u2")
+    data = signalling_nans.view(ml_dtypes.bfloat16)
+    out = strew.dask.scatter_slices(data, [0], 1, reduce="mean").compute()
+    assert out.view("u2")[1] == signalling_nans[1]
