@@ -1,0 +1,159 @@
+"""Time graph layers with and without the PyTorch drop-in, and `propagate` beside PyTorch."""
+
+import argparse
+import contextlib
+import statistics
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch_geometric.nn import GATConv, GCNConv, SAGEConv
+
+import strew
+import strew.torch
+
+PUBMED_NODES, PUBMED_EDGES, FEATURES = 19_717, 88_648, 64
+ARXIV_NODES, ARXIV_EDGES, WIDTH = 169_343, 1_166_243, 128
+CALLS_PER_TURN = 3
+
+
+@dataclass
+class Comparison:
+    name: str
+    pytorch: Callable[[], Any]
+    strew: Callable[[], Any]
+    around_strew: Callable[[], contextlib.AbstractContextManager[Any]] = contextlib.nullcontext
+
+
+def seeded_graph(nodes: int, edges: int) -> Tensor:
+    """Degrees fall off as a power law, as a citation graph's do."""
+    random = np.random.default_rng(0)
+    popularity = random.permutation(np.arange(1, nodes + 1) ** -0.7)
+    return torch.from_numpy(random.choice(nodes, (2, edges), p=popularity / popularity.sum()))
+
+
+def load_graph(path: Path) -> Tensor:
+    try:
+        edges = np.asarray(np.load(path))
+    except (OSError, ValueError, EOFError) as error:
+        raise SystemExit(f"cannot read {path}: {error}") from None
+    is_graph = edges.dtype.kind in "iu" and edges.ndim == 2 and len(edges) == 2 and edges.size
+    if not is_graph or edges.min() < 0:
+        raise SystemExit(f"{path} must hold non-negative integers of shape (2, edges)")
+    return torch.from_numpy(np.ascontiguousarray(edges, dtype=np.int64))
+
+
+def layer_steps(edges: Tensor) -> Iterator[Comparison]:
+    x = torch.randn(int(edges.max()) + 1, FEATURES, requires_grad=True)
+    grad = torch.randn_like(x)
+    for name, layer in {
+        "GCNConv": GCNConv(FEATURES, FEATURES),
+        "SAGEConv, mean": SAGEConv(FEATURES, FEATURES),
+        "SAGEConv, max": SAGEConv(FEATURES, FEATURES, aggr="max"),
+        "GATConv": GATConv(FEATURES, FEATURES),
+    }.items():
+
+        def step(layer: torch.nn.Module = layer) -> tuple[Tensor, ...]:
+            out = layer(x, edges)
+            return out.detach(), *torch.autograd.grad(out, (x, *layer.parameters()), grad)
+
+        yield Comparison(name, step, step, strew.torch.enabled)
+
+
+def propagations() -> Iterator[Comparison]:
+    sources, destinations = seeded_graph(ARXIV_NODES, ARXIV_EDGES)
+    x, weights = torch.randn(ARXIV_NODES, WIDTH), torch.rand(ARXIV_EDGES)
+
+    def unfused() -> Tensor:
+        messages = x.index_select(0, sources) * weights[:, None]
+        return torch.zeros_like(x).index_add_(0, destinations, messages)
+
+    for name, function in [("strew", strew.propagate), ("strew.torch", strew.torch.propagate)]:
+        yield Comparison(
+            f"`{name}.propagate`, beside gather, multiply and `index_add_`",
+            unfused,
+            lambda function=function: function(x, sources, destinations, weights=weights),
+        )
+
+    # Both sides may prepare, so both get the edges sorted, with repeated ones merged.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sparse")
+        positions, shape = torch.stack([destinations, sources]), (ARXIV_NODES, ARXIV_NODES)
+        matrix = torch.sparse_coo_tensor(positions, weights, shape).coalesce().to_sparse_csr()
+    plan = strew.Plan.from_offsets(matrix.crow_indices())
+    columns, values = matrix.col_indices(), matrix.values()
+    yield Comparison(
+        "`strew.propagate` with a `Plan`, beside CSR `sparse.mm`",
+        lambda: torch.sparse.mm(matrix, x),
+        lambda: strew.propagate(x, columns, plan, weights=values),
+    )
+
+
+def take_turn(call: Callable[[], Any]) -> list[float]:
+    time.sleep(0.05)  # until the other side's threads stop spinning
+    call()
+    seconds = []
+    for _ in range(CALLS_PER_TURN):
+        start = time.perf_counter()
+        call()
+        seconds.append(time.perf_counter() - start)
+    return seconds
+
+
+def measure(comparison: Comparison, rounds: int) -> tuple[str, float]:
+    """A table row, and the ratio of the two medians."""
+    with comparison.around_strew():
+        result = comparison.strew()
+    # PyTorch orders its float sums differently, so bits cannot be compared.
+    torch.testing.assert_close(result, comparison.pytorch(), rtol=1e-3, atol=1e-3)
+    theirs, ours = [], []
+    for _ in range(rounds):
+        theirs += take_turn(comparison.pytorch)
+        with comparison.around_strew():
+            ours += take_turn(comparison.strew)
+    before, after = statistics.median(theirs) * 1e3, statistics.median(ours) * 1e3
+    row = f"| {comparison.name} | {before:.1f} | {after:.1f} | {before / after:.2f}x |"
+    print(row, flush=True)
+    return row, before / after
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--edges", type=Path, help="a .npy file of shape (2, edges)")
+    parser.add_argument("--output", type=Path, required=True, help="where graph_networks.md goes")
+    parser.add_argument("--rounds", type=int, default=5, help="turns that each side takes")
+    args = parser.parse_args()
+    edges = load_graph(args.edges) if args.edges else seeded_graph(PUBMED_NODES, PUBMED_EDGES)
+    args.output.mkdir(parents=True, exist_ok=True)
+    torch.manual_seed(0)
+    strew.set_num_threads(torch.get_num_threads())
+
+    header = "| {} | PyTorch, ms | strew, ms | Speed-up |\n|---|--:|--:|--:|"
+    print(header.format("Graph networks"), flush=True)
+    rows, ratios = zip(*(measure(step, args.rounds) for step in layer_steps(edges)), strict=True)
+    graph = args.edges.name if args.edges else "a seeded graph"
+    lines = [
+        f"One forward and backward step on {graph} ({int(edges.max()) + 1:,} nodes, "
+        f"{edges.shape[1]:,} edges, {FEATURES} features), with PyTorch {torch.__version__} on "
+        f"{torch.get_num_threads()} threads:\n",
+        header.format("Layer"),
+        *rows,
+        f"| Geometric mean | | | {statistics.geometric_mean(ratios):.2f}x |\n",
+        f"A weighted sum over a seeded graph ({ARXIV_NODES:,} nodes, {ARXIV_EDGES:,} edges, "
+        f"width {WIDTH}):\n",
+        header.format("Call"),
+        *(measure(comparison, args.rounds)[0] for comparison in propagations()),
+    ]
+    table = args.output / "graph_networks.md"
+    table.write_text("\n".join(lines) + "\n")
+    print(f"wrote {table}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,209 @@
+"""Registers strew in place of PyTorch's kernels, and routes each call to one or the other."""
+
+import contextlib
+import enum
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+import strew
+from strew.torch import _host, _jobs
+
+# Below this many elements, preparing a strew call from Python costs more than it can save.
+_SMALL_ELEMENTS = 32768
+
+
+class _Form(enum.Enum):
+    NEW = enum.auto()  # returns a contiguous tensor
+    CLONE = enum.auto()  # PyTorch clones the target, layout included, and calls the in-place form
+    IN_PLACE = enum.auto()
+    OUT = enum.auto()
+
+
+_Translator = Callable[..., _jobs.Job | None]
+
+
+def _forms(name: str) -> dict[str, _Form]:
+    return {name: _Form.NEW, f"{name}_": _Form.IN_PLACE, f"{name}.out": _Form.OUT}
+
+
+_SCATTERS = ("src", "value", "reduce", "value_reduce")
+
+# The other forms of index_fill and index_put, and `x[i] = v`, end in those named here.
+_OPERATORS: dict[str, tuple[_Translator, dict[str, _Form]]] = {
+    "scatter": (
+        _jobs.scatter,
+        {f"scatter.{kind}": _Form.NEW for kind in _SCATTERS}
+        | {f"scatter_.{kind}": _Form.IN_PLACE for kind in _SCATTERS}
+        | {f"scatter.{kind}_out": _Form.OUT for kind in _SCATTERS},
+    ),
+    "scatter_add": (_jobs.scatter_add, _forms("scatter_add")),
+    "scatter_reduce": (
+        _jobs.scatter_reduce,
+        {
+            "scatter_reduce.two": _Form.NEW,
+            "scatter_reduce_.two": _Form.IN_PLACE,
+            "scatter_reduce.two_out": _Form.OUT,
+        },
+    ),
+    "gather": (_jobs.gather, {"gather": _Form.NEW, "gather.out": _Form.OUT}),
+    "index_add": (_jobs.index_add, _forms("index_add")),
+    "index_reduce": (_jobs.index_reduce, _forms("index_reduce")),
+    "index_copy": (_jobs.index_copy, _forms("index_copy")),
+    "index_fill": (
+        _jobs.index_fill,
+        {
+            "index_fill.int_Scalar": _Form.CLONE,
+            "index_fill.int_Tensor": _Form.CLONE,
+            "index_fill_.int_Scalar": _Form.IN_PLACE,
+            "index_fill_.int_Tensor": _Form.IN_PLACE,
+        },
+    ),
+    "index_select": (
+        _jobs.index_select,
+        {"index_select": _Form.NEW, "index_select.out": _Form.OUT},
+    ),
+    "index": (_jobs.index_get, {"index.Tensor": _Form.NEW, "index.Tensor_out": _Form.OUT}),
+    "index_put": (_jobs.index_put, {"index_put": _Form.CLONE, "_index_put_impl_": _Form.IN_PLACE}),
+}
+
+_counts = {name: {"strew": 0, "pytorch": 0} for name in _OPERATORS}
+_libraries: dict[str, torch.library.Library] = {}  # by dispatch key
+_switching = threading.Lock()
+
+
+def _shares_storage(tensor: Tensor, arguments: Sequence[Any]) -> bool:
+    for argument in arguments:
+        if isinstance(argument, Tensor):
+            if torch._C._is_alias_of(tensor, argument):  # type: ignore[attr-defined]
+                return True
+        elif isinstance(argument, list) and _shares_storage(tensor, argument):
+            return True
+    return False
+
+
+def _destination(
+    form: _Form, job: _jobs.Job, arguments: Sequence[Any], out: Tensor | None
+) -> Tensor | None:
+    """The tensor to write, or None where PyTorch may refuse it or warn."""
+    data: Tensor = arguments[0]
+    if form is _Form.NEW:
+        return _host.new_result(job.shape, data)
+    if form is _Form.CLONE:
+        return _host.new_result_like(data)
+    if out is None:
+        return None if _shares_storage(data, arguments[1:]) else data
+    if out.dtype != data.dtype or out.device != data.device:
+        return None
+    is_in_place = out is data and job.function in (strew.scatter, strew.scatter_slices)
+    if _shares_storage(out, arguments[1:] if is_in_place else arguments):
+        return None
+    return out if out.numel() else out.resize_(job.shape)
+
+
+def _try_strew(
+    translate: _Translator,
+    form: _Form,
+    arguments: Sequence[Any],
+    keywords: dict[str, Any],
+    out: Tensor | None,
+) -> Tensor | None:
+    data = arguments[0]
+    if data.is_cuda and torch.cuda.is_current_stream_capturing():
+        return None
+    job = translate(*arguments, **keywords)
+    # PyTorch's checks of empty calls differ from operator to operator.
+    if job is None or job.elements == 0:
+        return None
+    if job.pytorch_agrees and job.elements < _SMALL_ELEMENTS:
+        return None
+    result = _destination(form, job, arguments, out)
+    if result is None:
+        return None
+    is_new = form is _Form.NEW or form is _Form.CLONE
+    try:
+        _host.run_as_kernel(job.function, data, job.arguments, job.options, result, is_new)
+    except (IndexError, ValueError, TypeError, MemoryError):
+        return None  # nothing has changed, and the error is PyTorch's to raise
+    return result
+
+
+def _kernel(name: str, overload: str, key: str) -> Any:
+    translate, forms = _OPERATORS[name]
+    form = forms[overload]
+    counts = _counts[name]
+    original = torch.library.get_kernel(f"aten::{overload}", key)
+
+    def kernel(keys: Any, *arguments: Any, out: Tensor | None = None, **keywords: Any) -> Any:
+        # Subclasses and function modes have seen this call already.
+        with torch._C.DisableTorchFunction():
+            result = _try_strew(translate, form, arguments, keywords, out)
+            if result is not None:
+                counts["strew"] += 1
+                return result
+            if form is not _Form.CLONE:  # which comes back here, to be counted as in place
+                counts["pytorch"] += 1
+            if out is not None:
+                keywords["out"] = out
+            return original.call_boxed(keys, *arguments, **keywords)
+
+    # Between the graphs of a compiled function, Dynamo would try to compile this frame too.
+    return torch.compiler.disable(kernel)
+
+
+def _replace_kernels(key: str) -> torch.library.Library:
+    library = torch.library.Library("aten", "IMPL")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
+        for name, (_, forms) in _OPERATORS.items():
+            for overload in forms:
+                library.impl(overload, _kernel(name, overload, key), key, with_keyset=True)
+    return library
+
+
+def _switch(keys: set[str]) -> set[str]:
+    """Replaces the kernels of exactly these dispatch keys, and returns the previous ones."""
+    with _switching:
+        previous = set(_libraries)
+        for key in previous - keys:
+            _libraries.pop(key)._destroy()
+        for key in keys - previous:
+            _libraries[key] = _replace_kernels(key)
+        return previous
+
+
+def _keys(cuda: bool) -> set[str]:
+    return {"CPU", "CUDA"} if cuda else {"CPU"}
+
+
+def enable(*, cuda: bool = False) -> None:
+    """Runs PyTorch's scatter, gather and indexing operators on strew, in the whole process.
+
+    With `cuda=True` that includes CUDA tensors, and each such call waits for the current stream.
+    Do not switch while another thread is running one of these operators.
+    """
+    _switch(_keys(cuda))
+
+
+def disable() -> None:
+    """Restores PyTorch's own kernels."""
+    _switch(set())
+
+
+@contextlib.contextmanager
+def enabled(*, cuda: bool = False) -> Iterator[None]:
+    """`enable` for the length of a `with` block, which then restores the state that it found."""
+    previous = _switch(_keys(cuda))
+    try:
+        yield
+    finally:
+        _switch(previous)
+
+
+def stats() -> dict[str, dict[str, int]]:
+    """For each operator, how many calls went to `"strew"` and to `"pytorch"` while enabled."""
+    return {name: dict(counts) for name, counts in _counts.items()}

@@ -1,0 +1,176 @@
+"""Switching the drop-in, and living with the rest of PyTorch."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import pytest
+import torch
+from comparing import assert_same_bits, only_strew, routes
+
+import strew
+import strew.torch
+from strew._probe import probe
+
+
+def strew_is_on():
+    """PyTorch rounds this sum at each step, and stalls at 2048."""
+    ones, index = torch.ones(3000, dtype=torch.float16), torch.zeros(3000, dtype=torch.int64)
+    total = torch.zeros(1, dtype=torch.float16).index_put_((index,), ones, accumulate=True)
+    return {3000: True, 2048: False}[total.item()]
+
+
+def test_enable_and_disable_may_be_repeated():
+    for switch in (strew.torch.disable, strew.torch.enable, strew.torch.enable) * 2:
+        switch()
+        assert strew_is_on() == (switch is strew.torch.enable)
+
+
+def test_enabled_nests_and_survives_errors():
+    with strew.torch.enabled():
+        with pytest.raises(ZeroDivisionError), strew.torch.enabled():
+            _ = 1 / 0
+        assert strew_is_on()
+    assert not strew_is_on()
+
+
+def test_cuda_kernels_are_replaced_only_on_request():
+    def replaced():
+        lines = torch._C._dispatch_dump("aten::index_add_").splitlines()
+        return {line.split()[0] for line in lines if "(inactive)" in line} & {"CPU", "CUDA"}
+
+    with strew.torch.enabled():
+        with strew.torch.enabled(cuda=True):
+            assert replaced() == {"CPU", "CUDA"}
+        assert replaced() == {"CPU"}
+    assert replaced() == set()
+
+
+@pytest.mark.usefixtures("no_small_route")
+@pytest.mark.parametrize(("capturing", "route"), [(True, "pytorch"), (False, "strew")])
+def test_graph_capture_is_left_to_pytorch(monkeypatch, capturing, route):
+    class Disguised(torch.Tensor):
+        is_cuda = True
+
+    monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: capturing)
+    monkeypatch.setattr(torch.cuda, "current_stream", lambda _: SimpleNamespace(cuda_stream=0))
+    with routes() as taken:
+        torch.ones(3).as_subclass(Disguised).gather(0, torch.tensor([1]))
+    assert taken == {("gather", route): 1}
+
+
+def test_stats_count_each_call_once():
+    data = torch.zeros(4)
+    few, many = torch.zeros(3, dtype=torch.int64), torch.zeros(50_000, dtype=torch.int64)
+    with routes() as taken:
+        for index in (few, few, many):
+            data.gather(0, index)
+            data.index_fill(0, index, 1)
+    assert taken == {
+        **{(name, "pytorch"): 2 for name in ("gather", "index_fill")},
+        **{(name, "strew"): 1 for name in ("gather", "index_fill")},
+    }
+
+
+def test_where_values_differ_from_pytorchs():
+    def reduce(dtype, values, name):
+        src, index = torch.tensor(values, dtype=dtype), torch.zeros(len(values), dtype=torch.int64)
+        return src[:1].scatter_reduce(0, index, src, name, include_self=False)
+
+    strew.torch.enable()
+    assert reduce(torch.int8, [100, 100], "mean") == 100
+    assert reduce(torch.bfloat16, [3] * 400, "mean") == 3
+    assert reduce(torch.float32, [-0.0], "sum").signbit()
+    assert reduce(torch.float32, [0.0, -0.0], "amin").signbit()
+
+
+def test_importing_strew_leaves_torch_alone_and_exit_is_quiet():
+    code = (
+        "import sys, strew; assert 'torch' not in sys.modules;"
+        "import strew.torch; strew.torch.enable()"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert not done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_calls_follow_pytorchs_thread_count(threads):
+    torch.set_num_threads(threads)
+    own = strew.get_num_threads()
+    data, index = torch.zeros(9, 64), torch.randint(9, (200_000,))
+    strew.torch.enable()
+    assert probe(lambda: data[index])[1].threads == threads
+    assert probe(lambda: strew.torch.propagate(data, index, index))[1].threads <= threads
+    assert strew.get_num_threads() == own
+
+
+def test_calls_from_many_threads():
+    src, index = torch.randn(20_000, 8), torch.randint(50, (20_000,))
+    expected = torch.zeros(50, 8).index_add_(0, index, src)
+    with routes() as taken, ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda _: torch.zeros(50, 8).index_add_(0, index, src), range(16)))
+    assert only_strew(taken)
+    for result in results:
+        assert_same_bits(result, expected)
+
+
+def test_a_large_result_is_an_ordinary_tensor():
+    with routes() as taken:
+        result = torch.ones(2, 64).index_select(0, torch.zeros(50_000, dtype=torch.int64))
+    assert only_strew(taken)
+    assert (result._version, result._base, result.storage_offset()) == (0, None, 0)
+    assert result.resize_(60_000, 64)[:50_000].eq(1).all()
+
+
+@pytest.mark.usefixtures("no_small_route")
+class TestAlongsidePytorchsFeatures:
+    index = torch.tensor([2, 0, 2])
+
+    def check(self, call, context=torch.enable_grad):
+        with context():
+            expected = call(torch.arange(3.0))
+        with routes() as taken, context():
+            actual = call(torch.arange(3.0))
+        assert only_strew(taken)
+        assert type(actual) is type(expected)
+        assert_same_bits(actual, expected)
+
+    def add(self, x):
+        return x.clone().index_add_(0, self.index, x * 2)
+
+    def test_the_version_rises_by_one(self):
+        self.check(lambda x: torch.tensor(self.add(x)._version))
+
+    def test_inference_mode(self):
+        self.check(self.add, torch.inference_mode)
+
+    def test_another_default_device(self):
+        x = torch.arange(3.0)
+        self.check(lambda _: x.index_fill(0, self.index, 1), lambda: torch.device("meta"))
+
+    def test_subclasses(self):
+        class Tagged(torch.Tensor):
+            pass
+
+        self.check(lambda x: x.as_subclass(Tagged)[self.index])
+
+    def test_lazy_negation_and_conjugation(self):
+        self.check(lambda x: (x * 1j).conj().index_add_(0, self.index, (x * 2j).conj()))
+        self.check(lambda x: (x * 1j).conj().imag[self.index])
+
+    def test_vmap_grad_and_forward_mode(self):
+        self.check(lambda x: torch.vmap(self.add)(torch.stack([x, -x])))
+        self.check(torch.func.grad(lambda x: self.add(x).square().sum()))
+        self.check(lambda x: torch.func.jvp(self.add, (x,), (x,))[1])
+
+    def test_dynamo_does_not_compile_the_kernels(self):
+        graphs = []
+
+        @torch.compile(backend=lambda graph, _: graphs.append(graph) or graph)
+        def function(x):
+            return uncompiled(x + 1)
+
+        uncompiled = torch.compiler.disable(self.add, recursive=False)
+        self.check(function)
+        assert len(graphs) == 1

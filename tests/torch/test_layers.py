@@ -1,0 +1,54 @@
+"""Unchanged PyTorch Geometric layers, and the example that trains them."""
+
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+import torch
+from comparing import only_strew, routes
+from torch_geometric.nn import GATConv, GCNConv, SAGEConv
+
+import strew.torch
+
+NODES, EDGES, WIDTH = 4000, 40_000, 16
+ROOT = Path(__file__).parents[2]
+LAYERS = {
+    "gcn": lambda: GCNConv(WIDTH, WIDTH),
+    "sage_mean": lambda: SAGEConv(WIDTH, WIDTH),
+    "sage_max": lambda: SAGEConv(WIDTH, WIDTH, aggr="max"),
+    "gat": lambda: GATConv(WIDTH, WIDTH),
+}
+
+
+def innermost_indexing_operators(profile):
+    def is_indexing(event):
+        return any(word in event.name for word in ("scatter", "gather", "index"))
+
+    events = [e for e in profile.events() if e.name.startswith("aten::") and is_indexing(e)]
+    return Counter(e.name for e in events if not any(map(is_indexing, e.cpu_children)))
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_every_indexing_operator_of_a_step_runs_on_strew(name):
+    layer, edges = LAYERS[name](), torch.randint(NODES, (2, EDGES))
+    x = torch.randn(NODES, WIDTH, requires_grad=True)
+
+    def step():
+        out = layer(x, edges)
+        return out, *torch.autograd.grad(out.square().mean(), (x, *layer.parameters()))
+
+    expected = step()
+    with routes() as taken, torch.profiler.profile() as profile:
+        actual = step()
+    torch.testing.assert_close(actual, expected)
+    assert only_strew(taken)
+    assert taken.total() == innermost_indexing_operators(profile).total()
+    assert {name for name, _ in taken} <= set(strew.torch.stats())
+
+
+def test_the_example_runs():
+    command = [sys.executable, ROOT / "examples" / "train_graph_network.py", "--steps", "2"]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    assert lines[-1].split()[:3] == ["strew", "same", "same"]
