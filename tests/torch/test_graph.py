@@ -1,5 +1,7 @@
 """The differentiable segment_reduce and propagate."""
 
+import doctest
+
 import numpy as np
 import pytest
 import torch
@@ -7,7 +9,8 @@ from comparing import assert_same_bits
 from torch.autograd import gradcheck, gradgradcheck
 
 import strew
-from strew.torch import _operators, propagate, segment_reduce
+from strew import torch_scatter
+from strew.torch import _graph, _operators, propagate, segment_reduce
 
 REDUCTIONS = ("assign", "SUM", "prod", "min", "amax", "mean")
 SOURCES = torch.tensor([0, 1, 2, 3, 3, 1, 0], dtype=torch.int32)
@@ -114,6 +117,12 @@ def test_no_edges(reduce):
 def test_bad_input(error, match, call):
     with pytest.raises(error, match=match):
         call(variable(7, 2))
+
+
+@pytest.mark.parametrize("module", [_graph, torch_scatter])
+def test_docstring_examples(module):
+    failed, attempted = doctest.testmod(module)
+    assert attempted and not failed
 
 
 def model(x, weights, sources, groups):

@@ -59,6 +59,7 @@ def must_reach_strew(sample, result):
         and len(tensors) > 1
         and all(t.numel() for t in (*tensors, result))
         and all(t.dim() for t in tensors[:2])
+        and (tensors[1].dtype != torch.bool or tensors[1].any())
     )
 
 

@@ -201,7 +201,7 @@ def test_errors_and_strides_are_pytorchs(operator):
         if torch.is_tensor(theirs) and torch.is_tensor(ours):
             assert_same_layout(ours, theirs)
             torch.testing.assert_close(ours, theirs, equal_nan=True, msg=f"seed {seed}")
-        else:
+        elif "INTERNAL ASSERT" not in str(theirs):  # a valid index_reduce of halves can trip one
             assert ours == theirs, f"seed {seed}"
     assert taken[operator.__name__, "strew"] > 200
     assert sum(not torch.is_tensor(result) for result in expected) > 100

@@ -76,6 +76,8 @@ def _element(value: complex, dtype: torch.dtype) -> Tensor | None:
         return None
     if isinstance(value, complex):
         fits = dtype.is_complex and abs(value) <= torch.finfo(dtype).max
+    elif dtype == torch.uint8 and isinstance(value, int):
+        fits = abs(value) <= torch.iinfo(dtype).max  # a negative one wraps
     elif dtype in _INTEGERS:
         fits = torch.iinfo(dtype).min <= value <= torch.iinfo(dtype).max
     else:
