@@ -1,6 +1,6 @@
 # The CUDA back end: a library of its own, which the core loads on first use.
 if(NOT DEFINED STREW_CUDA)
-  set(STREW_CUDA ON)
+  set(STREW_CUDA ${PROJECT_IS_TOP_LEVEL})
   if(DEFINED ENV{STREW_CUDA})
     set(STREW_CUDA $ENV{STREW_CUDA})
   endif()
@@ -19,6 +19,10 @@ if(NOT CMAKE_CUDA_COMPILER)
   return()
 endif()
 enable_language(CUDA)
+if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12.1)
+  message(STATUS "strew: nvcc is older than 12.1, so there will be no CUDA back end")
+  return()
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cu gpu/*.cu)
 add_library(strew_cuda MODULE ${sources})
@@ -35,7 +39,7 @@ target_link_options(strew_cuda PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-und
 
 if(SKBUILD)
   install(TARGETS strew_cuda LIBRARY DESTINATION strew)
-else()
+elseif(PROJECT_IS_TOP_LEVEL)
   include(GNUInstallDirs)
   install(TARGETS strew_cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()

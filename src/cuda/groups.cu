@@ -50,18 +50,17 @@ struct CollectStarts {
 
   STREW_KERNEL void operator()(int64_t i) const {
     if (is_boundary(groups, i)) groups.starts.set(ranks[i], i);
-    if (i > ranks[groups.updates]) groups.starts.set(i, 0);
+    if (i > ranks[groups.updates] && i <= groups.count) groups.starts.set(i, 0);
   }
 };
 
 } // namespace
 
-Groups find_groups(Call &call, Pairs sorted, int64_t updates, int64_t key_count) {
-  Groups groups = {sorted.keys, sorted.payloads, updates, key_count, {}, 0, false, updates};
-  groups.dense = divide_up(key_count, kDenseGroupsPerSite) <= updates;
-  groups.count = groups.dense ? key_count : updates;
+Groups find_groups(Call &call, Pairs sorted, int64_t updates, int64_t key_count, bool dense) {
+  Groups groups = {sorted.keys, sorted.payloads, updates, key_count, {}, 0, dense, updates};
+  groups.count = dense ? key_count : std::min(key_count, updates);
   groups.starts = call.allocate_words(groups.count + 1, updates);
-  if (groups.dense) {
+  if (dense) {
     call.launch(groups.count + 1, SearchStarts{groups});
     return groups;
   }
@@ -79,7 +78,7 @@ Groups sort_into_groups(Call &call, const GroupRequest &request) {
   call.launch(updates, WritePairs{request, pairs});
   const int bits = bit_width(request.key_count - !request.may_drop);
   if (updates > 1 && bits > 0) call.sort(pairs, updates, bits);
-  return find_groups(call, pairs, updates, request.key_count);
+  return find_groups(call, pairs, updates, request.key_count, request.dense);
 }
 
 } // namespace strew

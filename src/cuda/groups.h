@@ -46,12 +46,18 @@ struct GroupRequest {
   int64_t key_count;
   int64_t slot_count;
   bool may_drop;
+  bool dense;
 };
+
+/* Whether a start for every key is worth its cost in time and memory. */
+inline bool can_be_dense(int64_t key_count, int64_t updates) {
+  return divide_up(key_count, kDenseGroupsPerSite) <= updates;
+}
 
 Groups sort_into_groups(Call &call, const GroupRequest &request);
 
 /* For keys that are in order already. */
-Groups find_groups(Call &call, Pairs sorted, int64_t updates, int64_t key_count);
+Groups find_groups(Call &call, Pairs sorted, int64_t updates, int64_t key_count, bool dense);
 
 /* The first of `count` sorted words that is at least `value`, or `count`. */
 STREW_KERNEL int64_t lower_bound(Words sorted, int64_t count, int64_t value) {

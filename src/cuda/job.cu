@@ -161,10 +161,10 @@ void Job::check_indices(const Sites &sites) {
 void Job::offer_to_copy() { copies_ = problem.covers_out && layout.keys_are_indices; }
 
 Target Job::target() const {
-  if (!copies_) return {layout.keys, layout.keys, {}, false};
+  if (!copies_) return {layout.keys, layout.keys, Pattern(), false};
   const strew_view &data = *problem.data;
   if (data.on_host) return {layout.keys, {}, Pattern(data.data, layout.slice.item_bytes), true};
-  return {layout.keys, {data.data, problem.terms[0].initial, layout.keys.count}, {}, true};
+  return {layout.keys, {data.data, problem.terms[0].initial, layout.keys.count}, Pattern(), true};
 }
 
 void Job::throw_if_bad() {

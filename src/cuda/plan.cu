@@ -92,7 +92,8 @@ void plan_index(Call &call, const strew_term &term, strew_plan &plan) {
   if (plan.has_drops && can_fail(term)) throw Failure{STREW_ERROR_INDEX};
   if (plan.count == 0 || plan.size == 0) return complete(call, plan, keys, {});
 
-  GroupRequest request = {{}, {}, plan.size, plan.count, plan.has_drops};
+  GroupRequest request = {
+      {}, {}, plan.size, plan.count, plan.has_drops, can_be_dense(plan.size, plan.count)};
   request.sites.nest.wrap(plan.count, {0, 1, sizeof(int64_t)});
   request.sites.index = Index(keys);
   request.sites.key_stride = 1;
@@ -108,7 +109,8 @@ void plan_offsets(Call &call, const strew_view &offsets, strew_plan &plan) {
   const uint64_t bad = call.read(first_bad);
   if (bad != kNowhere) {
     fail(call.site, STREW_ERROR_VALUE,
-         "offsets must start at 0 and never decrease, which fails at position %" PRIu64, bad);
+         "offsets must start at 0 and never decrease, but %" PRId64 " stands at position %" PRIu64,
+         call.read(copy, static_cast<int64_t>(bad)), bad);
   }
 
   plan.count = call.read(copy, plan.size);
@@ -116,8 +118,9 @@ void plan_offsets(Call &call, const strew_view &offsets, strew_plan &plan) {
   auto *keys = call.allocate<int64_t>(plan.count);
   const Pairs sorted = {{keys, true}, {}};
   call.launch(plan.count, ExpandOffsets{copy, offsets.count, sorted.keys});
-  complete(call, plan, keys,
-           plan.count ? find_groups(call, sorted, plan.count, plan.size) : Groups{});
+  if (plan.count == 0) return complete(call, plan, keys, {});
+  const bool dense = can_be_dense(plan.size, plan.count);
+  complete(call, plan, keys, find_groups(call, sorted, plan.count, plan.size, dense));
 }
 
 void free_plan(strew_plan &plan) {

@@ -66,6 +66,16 @@ void reduce_groups(Job &job, const Groups &groups) {
   fold_integers(job, updates);
 }
 
+/* Dense groups save launches and a separate copy, but take a binary search for every key. */
+bool suits_dense_groups(const Job &job) {
+  const Layout &layout = job.layout;
+  const Thresholds &thresholds = job.call.thresholds;
+  const bool searches_dominate = layout.slice_bytes() < thresholds.wide_slice_bytes &&
+                                 layout.keys.count > thresholds.many_lanes &&
+                                 layout.keys.count > layout.sites() / kSitesPerSearch;
+  return can_be_dense(layout.keys.count, layout.sites()) && !searches_dominate;
+}
+
 bool lookup_can_drop(const strew_problem &problem) {
   return problem.lookup && can_drop(problem.lookup->rows);
 }
@@ -78,7 +88,8 @@ void run_sorted(Job &job) {
                           {},
                           job.layout.keys.count,
                           job.layout.slots.count,
-                          std::any_of(problem.terms, problem.terms + problem.term_count, can_drop)};
+                          std::any_of(problem.terms, problem.terms + problem.term_count, can_drop),
+                          suits_dense_groups(job)};
   if (lookup_can_drop(problem)) {
     request.filter = {job.lookup_rows(), problem.lookup->rows.operand->strides[0]};
     request.may_drop = true;

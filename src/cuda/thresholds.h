@@ -39,6 +39,9 @@ constexpr Thresholds kMiniature = {48, 8, 1, 32, 256, 1 << 10, 3, 1, 3, 16};
 constexpr int64_t kDenseGroupsPerSite = 2;
 constexpr int64_t kDenseWinnersPerSite = 8;
 
+/* One binary search costs about as much as finding the boundaries among this many sorted keys. */
+constexpr int64_t kSitesPerSearch = 4;
+
 /* Independent loads that a thread issues before it uses the first. */
 constexpr int kLoadsInFlight = 4;
 
