@@ -4,14 +4,13 @@ export STREW_CUDA ?= OFF
 .PHONY: test-cuda-host gpu-check
 
 # Set CUDAARCHS, such as CUDAARCHS=90, to compile for fewer GPUs than a release does.
-test-cuda-host: $(VENV)/has-build
-	cmake -S tests/cuda -B build/cuda --log-level=WARNING -DCMAKE_BUILD_TYPE=Release
-	cmake --build build/cuda
-	ctest --test-dir build/cuda --output-on-failure --tests-regex missing --no-tests=error
-	cmake -S tests/cuda -B build/cuda-host --log-level=WARNING -DCMAKE_BUILD_TYPE=None -DSIMULATE=ON
-	cmake --build build/cuda-host
-	build/cuda-host/strew_cuda_tests $(TEST_ARGS)
+test-cuda-host: package $(VENV)/has-test
+	$(BIN)/cmake -S tests/cuda -B build/cuda --log-level=WARNING -DCMAKE_BUILD_TYPE=Release $(CMAKE_ARGS)
+	$(BIN)/cmake --build build/cuda
+	$(BIN)/ctest --test-dir build/cuda --output-on-failure --tests-regex missing --no-tests=error
+	build/cuda/host/tests $(TEST_ARGS)
+	tests/cuda/host/simulate build/cuda/host $(BIN)/python -m pytest -q -k cupy tests/cuda/python/test_interop.py
 
 # Uses the Python that is there, and installs nothing into it, so it needs no network.
 gpu-check:
-	$(PYTHON) tests/cuda/gpu_check.py $(STAGES)
+	$(PYTHON) tests/cuda/gpu_check.py $(GPU_CHECK_ARGS)
