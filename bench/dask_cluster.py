@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 import strew
 import strew.dask
+from bench.timing import table
 
 MIB = 2**20
 WORKERS, WORKER_BYTES = 2, 512 * MIB
@@ -52,7 +53,7 @@ def peak_bytes() -> int:
     return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
 
 
-def measure(name: str, rows_hit: int) -> str:
+def measure(name: str, rows_hit: int) -> list[str]:
     with (
         tempfile.TemporaryDirectory() as spill_directory,
         LocalCluster(
@@ -78,10 +79,14 @@ def measure(name: str, rows_hit: int) -> str:
     loop_seconds = time.perf_counter() - start
     if result.tobytes() != expected.tobytes():
         raise SystemExit(f"{name}: the cluster's result is not that of one loop")
-    return (
-        f"| {name} | {CHUNKS * CHUNK_BYTES // MIB} MiB | {WORKERS} of {WORKER_BYTES // MIB} MiB "
-        f"| {max(peaks.values()) // MIB} MiB | {cluster_seconds:.1f} s | {loop_seconds:.1f} s |"
-    )
+    return [
+        name,
+        f"{CHUNKS * CHUNK_BYTES // MIB} MiB",
+        f"{WORKERS} of {WORKER_BYTES // MIB} MiB",
+        f"{max(peaks.values()) // MIB} MiB",
+        f"{cluster_seconds:.1f} s",
+        f"{loop_seconds:.1f} s",
+    ]
 
 
 def main() -> None:
@@ -89,14 +94,10 @@ def main() -> None:
     parser.add_argument("--output", type=Path, required=True, help="the folder for the table")
     output = parser.parse_args().output
     output.mkdir(parents=True, exist_ok=True)
-    lines = [
-        "| Index | Updates | Workers | Peak of a worker | Cluster | One loop over the chunks |",
-        "|---|--:|--:|--:|--:|--:|",
-        *(measure(name, rows_hit) for name, rows_hit in ROWS_HIT.items()),
-    ]
-    table = "\n".join(lines) + "\n"
-    (output / "dask_cluster.md").write_text(table)
-    print(table, end="")
+    header = ["Index", "Updates", "Workers", "Peak of a worker", "Cluster", "One loop"]
+    text = table(header, [measure(name, rows_hit) for name, rows_hit in ROWS_HIT.items()])
+    (output / "dask_cluster.md").write_text(text)
+    print(text, end="")
 
 
 if __name__ == "__main__":

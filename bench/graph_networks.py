@@ -1,9 +1,7 @@
 """Time graph layers with and without the PyTorch drop-in, and `propagate` beside PyTorch."""
 
 import argparse
-import contextlib
 import statistics
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,15 +10,16 @@ from typing import Any
 
 import numpy as np
 import torch
+from bench.graph_layers import layers
+from bench.timing import milliseconds, race, table
 from torch import Tensor
-from torch_geometric.nn import GATConv, GCNConv, SAGEConv
 
 import strew
 import strew.torch
 
 PUBMED_NODES, PUBMED_EDGES, FEATURES = 19_717, 88_648, 64
 ARXIV_NODES, ARXIV_EDGES, WIDTH = 169_343, 1_166_243, 128
-CALLS_PER_TURN = 3
+COLUMNS = ("PyTorch, ms", "strew, ms", "Speed-up")
 
 
 @dataclass
@@ -28,7 +27,7 @@ class Comparison:
     name: str
     pytorch: Callable[[], Any]
     strew: Callable[[], Any]
-    around_strew: Callable[[], contextlib.AbstractContextManager[Any]] = contextlib.nullcontext
+    drop_in: bool = False
 
 
 def seeded_graph(nodes: int, edges: int) -> Tensor:
@@ -52,18 +51,13 @@ def load_graph(path: Path) -> Tensor:
 def layer_steps(edges: Tensor) -> Iterator[Comparison]:
     x = torch.randn(int(edges.max()) + 1, FEATURES, requires_grad=True)
     grad = torch.randn_like(x)
-    for name, layer in {
-        "GCNConv": GCNConv(FEATURES, FEATURES),
-        "SAGEConv, mean": SAGEConv(FEATURES, FEATURES),
-        "SAGEConv, max": SAGEConv(FEATURES, FEATURES, aggr="max"),
-        "GATConv": GATConv(FEATURES, FEATURES),
-    }.items():
+    for name, layer in layers(FEATURES).items():
 
         def step(layer: torch.nn.Module = layer) -> tuple[Tensor, ...]:
             out = layer(x, edges)
             return out.detach(), *torch.autograd.grad(out, (x, *layer.parameters()), grad)
 
-        yield Comparison(name, step, step, strew.torch.enabled)
+        yield Comparison(name, step, step, drop_in=True)
 
 
 def propagations() -> Iterator[Comparison]:
@@ -95,31 +89,25 @@ def propagations() -> Iterator[Comparison]:
     )
 
 
-def take_turn(call: Callable[[], Any]) -> list[float]:
-    time.sleep(0.05)  # until the other side's threads stop spinning
-    call()
-    seconds = []
-    for _ in range(CALLS_PER_TURN):
-        start = time.perf_counter()
-        call()
-        seconds.append(time.perf_counter() - start)
-    return seconds
+def measure(comparison: Comparison, rounds: int) -> tuple[list[str], float]:
+    """A table row, and the ratio of the two times."""
 
+    # Switching takes time, but only in the first of a turn's two timings, and the faster counts.
+    def theirs() -> Any:
+        strew.torch.disable()
+        return comparison.pytorch()
 
-def measure(comparison: Comparison, rounds: int) -> tuple[str, float]:
-    """A table row, and the ratio of the two medians."""
-    with comparison.around_strew():
-        result = comparison.strew()
+    def ours() -> Any:
+        if comparison.drop_in:
+            strew.torch.enable()
+        return comparison.strew()
+
     # PyTorch orders its float sums differently, so bits cannot be compared.
-    torch.testing.assert_close(result, comparison.pytorch(), rtol=1e-3, atol=1e-3)
-    theirs, ours = [], []
-    for _ in range(rounds):
-        theirs += take_turn(comparison.pytorch)
-        with comparison.around_strew():
-            ours += take_turn(comparison.strew)
-    before, after = statistics.median(theirs) * 1e3, statistics.median(ours) * 1e3
-    row = f"| {comparison.name} | {before:.1f} | {after:.1f} | {before / after:.2f}x |"
-    print(row, flush=True)
+    torch.testing.assert_close(ours(), theirs(), rtol=1e-3, atol=1e-3)
+    before, after = race({"pytorch": theirs, "strew": ours}, rounds).values()
+    strew.torch.disable()
+    row = [comparison.name, milliseconds(before), milliseconds(after), f"{before / after:.2f}x"]
+    print("{}: PyTorch {} ms, strew {} ms, {}".format(*row), flush=True)
     return row, before / after
 
 
@@ -127,32 +115,28 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--edges", type=Path, help="a .npy file of shape (2, edges)")
     parser.add_argument("--output", type=Path, required=True, help="where graph_networks.md goes")
-    parser.add_argument("--rounds", type=int, default=5, help="turns that each side takes")
+    parser.add_argument("--rounds", type=int, default=9, help="turns that each side takes")
     args = parser.parse_args()
     edges = load_graph(args.edges) if args.edges else seeded_graph(PUBMED_NODES, PUBMED_EDGES)
     args.output.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(0)
     strew.set_num_threads(torch.get_num_threads())
 
-    header = "| {} | PyTorch, ms | strew, ms | Speed-up |\n|---|--:|--:|--:|"
-    print(header.format("Graph networks"), flush=True)
     rows, ratios = zip(*(measure(step, args.rounds) for step in layer_steps(edges)), strict=True)
+    mean = ["Geometric mean", "", "", f"{statistics.geometric_mean(ratios):.2f}x"]
+    sums = [measure(comparison, args.rounds)[0] for comparison in propagations()]
     graph = args.edges.name if args.edges else "a seeded graph"
-    lines = [
+    page = args.output / "graph_networks.md"
+    page.write_text(
         f"One forward and backward step on {graph} ({int(edges.max()) + 1:,} nodes, "
         f"{edges.shape[1]:,} edges, {FEATURES} features), with PyTorch {torch.__version__} on "
-        f"{torch.get_num_threads()} threads:\n",
-        header.format("Layer"),
-        *rows,
-        f"| Geometric mean | | | {statistics.geometric_mean(ratios):.2f}x |\n",
+        f"{torch.get_num_threads()} threads:\n\n"
+        f"{table(['Layer', *COLUMNS], [*rows, mean])}\n"
         f"A weighted sum over a seeded graph ({ARXIV_NODES:,} nodes, {ARXIV_EDGES:,} edges, "
-        f"width {WIDTH}):\n",
-        header.format("Call"),
-        *(measure(comparison, args.rounds)[0] for comparison in propagations()),
-    ]
-    table = args.output / "graph_networks.md"
-    table.write_text("\n".join(lines) + "\n")
-    print(f"wrote {table}")
+        f"width {WIDTH}):\n\n"
+        f"{table(['Call', *COLUMNS], sums)}"
+    )
+    print(f"wrote {page}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Train a graph network at two thread counts, with and without strew, and compare the bits.
 
-Needs PyTorch Geometric. strew fixes the order of sums in indexing operators only. Matrix products
-and `sum` still split their work by thread, so trained weights may depend on the thread count.
+strew fixes the order of sums in indexing operators only. Matrix products and `sum` still split
+their work by thread, so trained weights may depend on the thread count.
 """
 
 import argparse
@@ -10,18 +10,32 @@ import time
 
 import torch
 from torch import Tensor
-from torch_geometric.nn import GATConv, SAGEConv
 
 import strew.torch
 
 NODES, EDGES, FEATURES, CLASSES = 20_000, 100_000, 64, 8
 
 
+class Layer(torch.nn.Module):
+    """Mixes each node with the mean of its neighbours. Plain PyTorch, which never names strew."""
+
+    def __init__(self, outputs: int) -> None:
+        super().__init__()
+        self.mix = torch.nn.Linear(2 * FEATURES, outputs)
+
+    def forward(self, x: Tensor, edges: Tensor) -> Tensor:
+        sources, destinations = edges
+        degrees = torch.bincount(destinations, minlength=len(x)).clamp(min=1)
+        neighbours = torch.zeros_like(x).index_add_(0, destinations, x[sources]) / degrees[:, None]
+        mixed: Tensor = self.mix(torch.cat([x, neighbours], 1))
+        return mixed
+
+
 class Network(torch.nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.first = SAGEConv(FEATURES, FEATURES)
-        self.second = GATConv(FEATURES, CLASSES)
+        self.first = Layer(FEATURES)
+        self.second = Layer(CLASSES)
 
     def forward(self, x: Tensor, edges: Tensor) -> Tensor:
         scores: Tensor = self.second(self.first(x, edges).relu(), edges)

@@ -3,6 +3,7 @@
 import os
 import signal
 
+import dask
 import dask.array as da
 import ml_dtypes
 import numpy as np
@@ -20,7 +21,9 @@ INDEX = RNG.zipf(1.2, 40_000) % 300
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     with (
+        dask.config.set({"distributed.worker.memory.target": 1e-4}),  # spill past 200 kB
         LocalCluster(
+            memory_limit="2GB",
             n_workers=2,
             threads_per_worker=1,
             host="127.0.0.1",
@@ -46,10 +49,28 @@ def check_scatter(client, dtype, reduce):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "reduce"), [("f4", "add"), (ml_dtypes.bfloat16, "mean"), ("i8", "mean")]
+    ("dtype", "reduce"), [(ml_dtypes.bfloat16, "mean"), ("i8", "mean")]
 )
 def test_scatter_slices(client, dtype, reduce):
     check_scatter(client, dtype, reduce)
+
+
+class CountSpilledPieces(WorkerPlugin):
+    name = "spilled-pieces"
+
+    def setup(self, worker):
+        self.disk, self.keys = worker.data.disk, set()
+
+    def transition(self, *_, **__):
+        self.keys.update(key for key in self.disk if key[0].startswith("piece"))
+
+
+def test_pieces_spill(client):
+    client.register_plugin(CountSpilledPieces())
+    check_scatter(client, "f8", "add")
+    counts = client.run(lambda dask_worker: len(dask_worker.plugins["spilled-pieces"].keys))
+    client.unregister_worker_plugin("spilled-pieces")
+    assert sum(counts.values()) > 0
 
 
 def test_positions_and_gather(client):

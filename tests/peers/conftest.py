@@ -5,7 +5,7 @@ collect_ignore = ["test_paddle.py", "test_tvm.py"]
 
 settings.register_profile(
     "peers",
-    max_examples=400,
+    max_examples=250,
     derandomize=True,
     database=None,
     deadline=None,

@@ -17,9 +17,11 @@ CALLS = {
     "GatherElements": strew.gather,
     "GatherND": strew.gather_nd,
 }
+with np.errstate(all="ignore"):  # the tests of other operators overflow on purpose
+    ALL_CASES = load_model_tests(kind="node")
 CASES = [
     case
-    for case in load_model_tests(kind="node")
+    for case in ALL_CASES
     if len(case.model.graph.node) == 1 and case.model.graph.node[0].op_type in CALLS
 ]
 
@@ -27,7 +29,7 @@ CASES = [
 def test_no_node_test_is_left_out():
     named = {
         case.name
-        for case in load_model_tests(kind="node")
+        for case in ALL_CASES
         if case.name.startswith(("test_scatter", "test_gather"))
     }
     assert {case.name for case in CASES} == named

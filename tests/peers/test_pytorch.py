@@ -17,10 +17,10 @@ torch.set_num_threads(1)
 INTEGERS = ["i1", "i2", "i4", "i8", "u1"]
 FLOATS = ["f4", "f8"]
 ALL_TYPES = ["?", *INTEGERS, "f2", *FLOATS, "c8", "c16"]
-# Each type that is missing from a row has an entry in DIFFERENCES.
+# DIFFERENCES shows why each of the others is missing.
 TYPES = {
-    "sum": ["?", *INTEGERS, *FLOATS, "c8", "c16"],
-    "prod": ["?", *INTEGERS, *FLOATS],
+    "sum": ALL_TYPES,
+    "prod": ["?", *INTEGERS, "f2", *FLOATS],
     "amin": ["?", *INTEGERS, "f2", *FLOATS],
     "amax": ["?", *INTEGERS, "f2", *FLOATS],
     "mean": ["i1", "i2", "i4", "i8", *FLOATS],
@@ -62,7 +62,7 @@ def test_scatter_reduce(reduce, choices, include_self):
     )
 
 
-@given(slice_cases(TYPES["sum"]))
+@given(slice_cases([dtype for dtype in ALL_TYPES if dtype != "f2"]))
 def test_index_add(case):
     data, index, src, axis = tensors(case)
     expected = data.index_add(axis, index, src)
@@ -84,7 +84,7 @@ def test_index_copy_fill_and_select(case):
 @pytest.mark.parametrize("reduce", ["prod", "amin", "amax", "mean"])
 @given(st.data(), st.booleans())
 def test_index_reduce(reduce, choices, include_self):
-    dtypes = [dtype for dtype in TYPES[reduce] if dtype != "?"]  # which index_reduce refuses
+    dtypes = [dtype for dtype in TYPES[reduce] if dtype not in ("?", "f2")]
     data, index, src, axis = tensors(choices.draw(slice_cases(dtypes)))
     assert_same_bits(
         strew.scatter_slices(data, index, src, axis, reduce, include_self=include_self),

@@ -206,6 +206,7 @@ def test_no_references_or_memory_leak():
             with contextlib.suppress(IndexError, ValueError):
                 call()
         gc.collect()
+        sys._clear_type_cache()  # it keeps up to 4096 of the names that NumPy looks up
         return [sys.getrefcount(thing) for thing in watched]
 
     tracemalloc.start()

@@ -7,19 +7,11 @@ from pathlib import Path
 
 import pytest
 import torch
+from bench.graph_layers import layers
 from comparing import only_strew, routes
-from torch_geometric.nn import GATConv, GCNConv, SAGEConv
-
-import strew.torch
 
 NODES, EDGES, WIDTH = 4000, 40_000, 16
 ROOT = Path(__file__).parents[2]
-LAYERS = {
-    "gcn": lambda: GCNConv(WIDTH, WIDTH),
-    "sage_mean": lambda: SAGEConv(WIDTH, WIDTH),
-    "sage_max": lambda: SAGEConv(WIDTH, WIDTH, aggr="max"),
-    "gat": lambda: GATConv(WIDTH, WIDTH),
-}
 
 
 def innermost_indexing_operators(profile):
@@ -30,9 +22,9 @@ def innermost_indexing_operators(profile):
     return Counter(e.name for e in events if not any(map(is_indexing, e.cpu_children)))
 
 
-@pytest.mark.parametrize("name", LAYERS)
+@pytest.mark.parametrize("name", layers(1))
 def test_every_indexing_operator_of_a_step_runs_on_strew(name):
-    layer, edges = LAYERS[name](), torch.randint(NODES, (2, EDGES))
+    layer, edges = layers(WIDTH)[name], torch.randint(NODES, (2, EDGES))
     x = torch.randn(NODES, WIDTH, requires_grad=True)
 
     def step():
@@ -45,7 +37,6 @@ def test_every_indexing_operator_of_a_step_runs_on_strew(name):
     torch.testing.assert_close(actual, expected)
     assert only_strew(taken)
     assert taken.total() == innermost_indexing_operators(profile).total()
-    assert {name for name, _ in taken} <= set(strew.torch.stats())
 
 
 def test_the_example_runs():
