@@ -8,12 +8,12 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
+from bench.timing import table
 from distributed import Client, LocalCluster
 from numpy.typing import NDArray
 
 import strew
 import strew.dask
-from bench.timing import table
 
 MIB = 2**20
 WORKERS, WORKER_BYTES = 2, 512 * MIB

@@ -14,7 +14,8 @@ strew_configure(strew_core)
 set(objects $<TARGET_OBJECTS:strew_core>)
 
 # The same kernel sources are compiled once per instruction set, and chosen at run time. They
-# mark the loops to vectorise; -O3 would only add copies of the others.
+# mark the loops to vectorise; -O3 would only add copies of the others. A marked loop may stay
+# scalar for some types, which Clang would report.
 set(instruction_sets baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND instruction_sets avx2 avx512)
@@ -28,7 +29,7 @@ foreach(isa IN LISTS instruction_sets)
   strew_configure(strew_kernels_${isa})
   target_compile_definitions(strew_kernels_${isa} PRIVATE STREW_KERNEL_ISA=${isa})
   target_compile_options(strew_kernels_${isa} PRIVATE ${${isa}_flags} -fopenmp-simd -fno-trapping-math
-                         $<$<CONFIG:Release>:-O2>)
+                         $<$<CONFIG:Release>:-O2> $<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)
   list(APPEND objects $<TARGET_OBJECTS:strew_kernels_${isa}>)
 endforeach()
 

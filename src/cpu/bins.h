@@ -12,9 +12,8 @@ enum { STREW_MOST_BINS = 1024 };
 typedef struct strew_bins {
   int shift; /* a key's bin is key >> shift */
   int64_t bin_count, chunk, chunk_count;
-  /* An entry is the 32 low bits of a key, then its value, or for rows its place in the chunk. */
-  bool carries_values;
-  int64_t payload_bytes;
+  int64_t value_bytes; /* 0 if entries hold their places in the chunk instead, as for rows */
+  int64_t entry_bytes;
   char *entries;
   uint16_t *starts; /* for each chunk: where each bin starts, then where the last ends */
 } strew_bins;
@@ -30,8 +29,11 @@ int64_t strew_bins_worker_bytes(const strew_bins *bins);
 void strew_bins_fill(strew_job *job, const strew_place *batch, const strew_bins *bins,
                      strew_shares scratch);
 
-/* Applies the updates of bins [first, end), in order for each key. */
+/* Judged by one chunk. */
+int64_t strew_fullest_bin(const strew_bins *bins);
+
+/* Applies the updates of a bin, in order. */
 void strew_bins_feed(const strew_job *job, const strew_place *batch, const strew_bins *bins,
-                     int64_t first, int64_t end, strew_sink *sink);
+                     int64_t bin, strew_sink *sink);
 
 #endif

@@ -20,6 +20,7 @@ const char *strew_cpu_strategy_name(int i) {
 enum {
   SHORT_LANE = 32,   /* updates that cost less than setting up a batch */
   MOST_SCANNERS = 4, /* threads up to which all scanning the index beats partitioning it */
+  FEW_ROWS = 64,     /* for a thread: too few to share out evenly by key */
   NARROW_ROW_BYTES = 128
 };
 
@@ -55,11 +56,17 @@ static const strew_strategy *for_lanes(const strew_job *job) {
 static const strew_strategy *for_batches(const strew_job *job) {
   bool is_near = strew_job_reach(job) <= job->crew.limits->near_bytes / 2;
   bool saves_a_pass = job->batches.count == 1
-                          ? job->updates.count / 8 >= strew_max(job->key_count, 512)
+                          ? job->updates.count / 4 >= strew_max(job->key_count, 512)
                           : job->streams && is_near && is_dense_with_updates(job);
   if (saves_a_pass && job->width == 1 && strew_buffered.can_run(job)) return &strew_buffered;
   if (!job->is_plain && job->row_bytes >= NARROW_ROW_BYTES && !is_near) return &strew_fold;
   return in_order(job);
+}
+
+/* Owners each read the whole index, unless a plan has dealt it out. */
+static bool suits_owners(const strew_job *job) {
+  return job->crew.threads > 1 && strew_owners.can_run(job) &&
+         (job->crew.threads <= MOST_SCANNERS || strew_has_owner_lists(job));
 }
 
 static const strew_strategy *for_scalars(strew_job *job) {
@@ -67,22 +74,32 @@ static const strew_strategy *for_scalars(strew_job *job) {
   const strew_limits *limits = job->crew.limits;
   if (job->crew.threads > 1 && strew_owners.can_run(job) && strew_keys_cluster(job))
     return &strew_owners;
-  bool is_cached = bytes <= limits->shared_bytes;
-  if (is_cached && (job->crew.threads <= MOST_SCANNERS || bytes <= limits->near_bytes))
+  /* One thread is hard to beat while its own cache holds the cells, and their counts if any. */
+  if (bytes <= (job->is_plain ? 2 * limits->near_bytes : limits->near_bytes / 2))
     return for_batches(job);
+  if (bytes <= limits->shared_bytes / 2 && suits_owners(job)) return &strew_owners;
+  if (bytes <= limits->shared_bytes && job->crew.threads == 1) return for_batches(job);
   if (strew_partition.can_run(job) && job->updates.count >= limits->chunk) return &strew_partition;
   return job->is_plain && job->crew.threads > 1 ? &strew_owners : in_order(job);
 }
 
 static const strew_strategy *for_rows(strew_job *job) {
-  bool is_narrow = job->row_bytes < NARROW_ROW_BYTES;
-  if (!is_narrow && (!job->is_plain || strew_has_hot_key(job))) return &strew_fold;
-  if (strew_owners.can_run(job)) {
-    if (strew_keys_cluster(job)) return &strew_owners;
-    bool is_cached = strew_job_reach(job) <= job->crew.limits->shared_bytes;
-    if (job->crew.threads <= MOST_SCANNERS && (is_cached || !is_dense_with_updates(job)))
-      return &strew_owners;
+  const strew_limits *limits = job->crew.limits;
+  int64_t reach = strew_job_reach(job);
+  if (job->row_bytes >= NARROW_ROW_BYTES) {
+    bool is_sorted_already =
+        strew_plan_of(job) && reach > job->crew.threads * 2 * limits->near_bytes;
+    bool would_buffer_in_vain = !job->is_plain && job->updates.count / 2 < job->key_count;
+    if (would_buffer_in_vain || strew_has_hot_key(job)) return &strew_fold;
+    if (is_sorted_already && !(job->is_plain && strew_keys_cluster(job))) return &strew_fold;
+  } else if (job->is_plain && strew_batch_work(job) < 2 * limits->near_bytes) {
+    return &strew_direct;
   }
+  bool is_cached = reach <= limits->shared_bytes;
+  if (strew_owners.can_run(job) && (job->is_plain || is_cached) && strew_keys_cluster(job))
+    return &strew_owners;
+  if (suits_owners(job) && (is_cached || (job->is_plain && !is_dense_with_updates(job))))
+    return &strew_owners;
   return strew_partition.can_run(job) ? &strew_partition : &strew_fold;
 }
 
@@ -93,11 +110,14 @@ static const strew_strategy *best(strew_job *job) {
   }
   if (job->problem->gathers) return &strew_read;
   int64_t threads = job->crew.threads;
-  int64_t pieces = strew_max(job->row_bytes / job->crew.limits->piece_bytes, 1);
+  /* Cutting rows shortens the bursts that memory is read in, so it is for long or few rows. */
+  int64_t piece_bytes =
+      job->crew.limits->piece_bytes * (job->updates.count < FEW_ROWS * threads ? 1 : 4);
+  int64_t pieces = strew_max(job->row_bytes / piece_bytes, 1);
   if (strew_times(job->batches.count, pieces) >= threads && (threads > 1 || job->width > 1))
     return for_batches(job);
-  if (threads > 1 && job->updates.count / 4 / threads >= job->key_count &&
-      strew_private.can_run(job)) {
+  if (threads > 1 && job->updates.count / 2 / threads >= job->key_count &&
+      strew_job_reach(job) <= job->crew.limits->shared_bytes && strew_private.can_run(job)) {
     return &strew_private;
   }
   return job->width == 1 ? for_scalars(job) : for_rows(job);

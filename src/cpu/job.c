@@ -69,6 +69,7 @@ void strew_job_init(strew_job *job, const strew_crew *crew, strew_problem *probl
   job->has_keys = terms == 1 && strew_dtype_bytes(problem->terms[0].dtype) == sizeof(int64_t);
   job->is_plain = problem->include_self && problem->reduce != STREW_MEAN &&
                   job->type->held_bytes == job->item_bytes;
+  job->is_crowded = job->updates.count / crew->limits->crowd >= job->key_count;
   job->streams = (problem->gathers || problem->data) &&
                  problem->out->count * job->item_bytes >= crew->limits->stream_bytes;
   if (problem->gathers) job->op = STREW_OP_TAKE;

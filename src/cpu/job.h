@@ -22,11 +22,12 @@ typedef struct strew_job {
   char *table; /* the row of key 0 */
   int64_t key_count, key_stride, key_origin;
   int64_t factors[STREW_MAX_TERMS];
-  bool is_dense;  /* every key names a row of the table */
-  bool has_keys;  /* the one index holds the keys themselves, barring negative and bad values */
-  bool is_plain;  /* updates can be applied to the table as they come, with no other state */
-  bool streams;   /* the output is too large to be worth caching */
-  bool copies_in; /* the strategy copies the data to the output, piece by piece */
+  bool is_dense;   /* every key names a row of the table */
+  bool has_keys;   /* the one index holds the keys themselves, barring negative and bad values */
+  bool is_plain;   /* updates can be applied to the table as they come, with no other state */
+  bool is_crowded; /* there are many updates to a key */
+  bool streams;    /* the output is too large to be worth caching */
+  bool copies_in;  /* the strategy copies the data to the output, piece by piece */
   atomic_bool met_bad_index;
 } strew_job;
 

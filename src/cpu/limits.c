@@ -8,7 +8,8 @@ static const strew_limits full_size = {
     .shared_bytes = 8 << 20,
     .stream_bytes = 12 << 20,
     .piece_bytes = 1024, /* shorter bursts read memory much more slowly */
-    .chunk = 16 << 10,   /* its index, values and entries fit in L2 together */
+    .crowd = 64,
+    .chunk = 32 << 10, /* its keys and entries fit in L2 together */
 };
 
 static const strew_limits miniature = {
@@ -19,6 +20,7 @@ static const strew_limits miniature = {
     .shared_bytes = 2048,
     .stream_bytes = 1024,
     .piece_bytes = 32,
+    .crowd = 3,
     .chunk = 100,
 };
 

@@ -14,6 +14,7 @@ typedef struct strew_limits {
   int64_t shared_bytes; /* a target that stays in the shared cache */
   int64_t stream_bytes; /* an output that is not worth caching */
   int64_t piece_bytes;  /* the narrowest piece of a row that is a thread's own */
+  int64_t crowd;        /* updates to a key, of which few set a new min or max */
   int64_t chunk;        /* updates partitioned at a time */
 } strew_limits;
 

@@ -11,7 +11,7 @@ static void count_chunk(void *argument, int64_t chunk, int64_t worker) {
   for (int64_t i = strew_share(m->nest.count, m->count, chunk), run; i < end; i += run) {
     strew_place at;
     run = strew_min(strew_nest_seek(&m->nest, i, &strew_origin, &at), end - i);
-    trues += m->crew.kernels->keys->count_trues(m->mask + at.values, m->nest.inner->values, run);
+    trues += m->crew.kernels->lists->count_trues(m->mask + at.values, m->nest.inner->values, run);
   }
   m->starts[chunk + 1] = trues;
 }
@@ -29,6 +29,7 @@ static void cut(const strew_crew *crew, const strew_view *mask, const int64_t *s
 }
 
 void strew_cut_mask(const strew_crew *crew, const strew_term *term, strew_mask_chunks *chunks) {
+  chunks->cells = (strew_plane){NULL, 0, 0};
   chunks->origin = term->mask.origin;
   cut(crew, term->operand, term->mask.steps, true, chunks);
 }
@@ -44,14 +45,14 @@ strew_status strew_cpu_count_mask(strew_site *site, const strew_view *mask, int6
 
 void strew_list_chunk(const strew_mask_chunks *m, int64_t chunk, strew_keys_fn *take,
                       void *argument) {
-  int64_t keys[2 * STREW_TILE], held = 0, position = m->starts[chunk];
+  int64_t keys[2 * STREW_TILE + STREW_LIST_SLACK], held = 0, position = m->starts[chunk];
   int64_t tile = m->crew.limits->tile, end = strew_share(m->nest.count, m->count, chunk + 1);
   for (int64_t i = strew_share(m->nest.count, m->count, chunk), run; i < end; i += run) {
     strew_place at;
     run = strew_min(strew_nest_seek(&m->nest, i, &strew_origin, &at), strew_min(end - i, tile));
-    held +=
-        m->crew.kernels->keys->list_trues(keys + held, m->mask + at.values, m->nest.inner->values,
-                                          run, m->origin + at.table, m->nest.inner->table);
+    held += m->crew.kernels->lists->list_trues(keys + held, m->mask + at.values,
+                                               m->nest.inner->values, run, m->origin + at.table,
+                                               m->nest.inner->table, m->cells);
     if (held >= tile || (held > 0 && i + run == end)) {
       take(argument, keys, held, position);
       position += held;

@@ -6,23 +6,62 @@
 #include "core/error.h"
 #include "cpu/indices.h"
 
-static strew_status allocate(strew_plan *plan) {
-  int64_t bytes = (int64_t)sizeof(strew_cpu_plan) +
+static strew_status allocate(const strew_crew *crew, strew_plan *plan) {
+  bool fits_entries = plan->count <= UINT32_MAX && plan->size <= UINT32_MAX;
+  int64_t owners = crew->threads > 1 && fits_entries ? crew->threads : 0;
+  int64_t list_words = owners ? 2 * (owners + 1) + plan->count + STREW_LIST_SLACK : 0;
+  int64_t bytes = (int64_t)sizeof(strew_cpu_plan) + list_words * (int64_t)sizeof(int64_t) +
                   strew_times(plan->count, sizeof(int64_t) + sizeof(strew_pair));
   strew_cpu_plan *own = strew_host_allocate(&plan->allocator, (size_t)bytes);
   if (!own) {
     return strew_fail(STREW_ERROR_MEMORY, "no memory for a plan of %" PRId64 " indices",
                       plan->count);
   }
-  *own = (strew_cpu_plan){.sorted = {(strew_pair *)(own + 1), 0}, .bytes = bytes};
+  *own = (strew_cpu_plan){.sorted = {(strew_pair *)(own + 1), 0}, .owners = owners, .bytes = bytes};
   plan->grouping = own;
   plan->keys = (int64_t *)(own->sorted.pairs + plan->count);
+  if (owners == 0) return STREW_OK;
+  own->bounds = plan->keys + plan->count;
+  own->starts = own->bounds + owners + 1;
+  own->entries = (uint64_t *)(own->starts + owners + 1);
   return STREW_OK;
 }
 
 void strew_cpu_free_plan(strew_plan *plan) {
   strew_cpu_plan *own = plan->grouping;
   if (own) strew_host_release(&plan->allocator, own, (size_t)own->bytes);
+}
+
+typedef struct listing {
+  const strew_crew *crew;
+  const strew_plan *plan;
+} listing;
+
+static void list_owner(void *argument, int64_t owner, int64_t worker) {
+  (void)worker;
+  const listing *l = argument;
+  const strew_cpu_plan *own = l->plan->grouping;
+  uint64_t *entry = own->entries + own->starts[owner];
+  int64_t kept[STREW_TILE + STREW_LIST_SLACK], places[STREW_TILE + STREW_LIST_SLACK];
+  for (int64_t first = 0; first < l->plan->count; first += STREW_TILE) {
+    int64_t count = l->crew->kernels->lists->select(
+        kept, places, l->plan->keys + first, strew_min(l->plan->count - first, STREW_TILE),
+        own->bounds[owner], own->bounds[owner + 1] - own->bounds[owner], 0);
+    for (int64_t i = 0; i < count; i++) {
+      *entry++ = (uint64_t)kept[i] | (uint64_t)(first + places[i]) << 32;
+    }
+  }
+}
+
+static void list_owners(const strew_crew *crew, const strew_plan *plan) {
+  strew_cpu_plan *own = plan->grouping;
+  for (int64_t i = 0; i <= own->owners; i++) {
+    int64_t at = strew_share(own->sorted.count, own->owners, i);
+    own->bounds[i] = i == 0 ? 0 : at < own->sorted.count ? own->sorted.pairs[at].key : plan->size;
+    own->starts[i] = strew_first_pair(own->sorted, own->bounds[i]);
+  }
+  listing l = {crew, plan};
+  strew_crew_run(crew, own->owners, list_owner, &l);
 }
 
 /* Groups the keys as a scatter of bytes would, with no bytes to scatter. */
@@ -47,12 +86,28 @@ static strew_status group(const strew_crew *crew, strew_plan *plan) {
   strew_sorted sorted = strew_sort_updates(&job, &strew_origin, NULL, crew->threads, sorter);
   memcpy(own + 1, sorted.pairs, (size_t)sorted.count * sizeof *sorted.pairs);
   own->sorted.count = sorted.count;
+  if (own->owners > 0) list_owners(crew, plan);
   return STREW_OK;
+}
+
+void strew_plan_feed(const strew_job *job, const strew_place *batch, int64_t owner,
+                     strew_sink *sink) {
+  enum { MOST_WITHIN_A_STREAM = 4 };
+  const strew_cpu_plan *own = strew_plan_of(job);
+  sink->updates.scattered = own->owners > MOST_WITHIN_A_STREAM && job->width > 1;
+  int64_t keys[STREW_TILE + STREW_LIST_SLACK], positions[STREW_TILE + STREW_LIST_SLACK];
+  for (int64_t i = own->starts[owner], count; i < own->starts[owner + 1]; i += count) {
+    count = strew_min(own->starts[owner + 1] - i, job->crew.limits->tile);
+    job->crew.kernels->bins->unpack(keys, (char *)positions, (const char *)(own->entries + i),
+                                    count, 0, 0);
+    strew_sink_push(job, sink, keys, positions, count, job->problem->values + batch->values,
+                    job->updates.inner->values);
+  }
 }
 
 strew_status strew_cpu_plan_index(strew_site *site, const strew_term *term, strew_plan *plan) {
   strew_crew crew = strew_crew_for((strew_call *)site, strew_times(plan->count, 32));
-  STREW_TRY(allocate(plan));
+  STREW_TRY(allocate(&crew, plan));
   if (plan->count == 0) return STREW_OK;
   plan->has_drops = strew_resolve_all(&crew, term, plan->keys) == STREW_SOME_DROPPED;
   if (plan->has_drops && term->bounds == STREW_BOUNDS_RAISE) return STREW_ERROR_INDEX;
@@ -79,10 +134,10 @@ strew_status strew_cpu_plan_offsets(strew_site *site, const strew_view *offsets,
     }
     plan->count = offset;
   }
-  STREW_TRY(allocate(plan));
+  crew = strew_crew_for(call, strew_times(plan->count, 32));
+  STREW_TRY(allocate(&crew, plan));
   for (int64_t key = 0, at = 0; key < plan->size; key++) {
     for (int64_t end = offset_at(&crew, offsets, key + 1); at < end; at++) plan->keys[at] = key;
   }
-  crew = strew_crew_for(call, strew_times(plan->count, 32));
   return plan->count > 0 ? group(&crew, plan) : STREW_OK;
 }

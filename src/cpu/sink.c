@@ -38,6 +38,23 @@ static bool counts_hits(const strew_job *job) {
          (job->problem->dtype == STREW_BOOL && job->problem->reduce != STREW_ASSIGN);
 }
 
+/* Whether a cell that was hit differs from the identity, unless all its updates were the identity.
+ * Then only such updates need to be counted. */
+static bool hits_show(const strew_job *job) {
+  const strew_problem *problem = job->problem;
+  return job->is_crowded && job->width == 1 && !problem->include_self &&
+         (job->op >= STREW_OP_MIN ||
+          (problem->reduce == STREW_ADD && problem->dtype >= STREW_FLOAT16));
+}
+
+static void count_shown_hits(const strew_job *job, const strew_sink *sink) {
+  char identity[STREW_MAX_ITEM_BYTES];
+  job->type->identity(job->op, identity);
+  for (int64_t k = 0, held = job->type->held_bytes; k < sink->region.key_count; k++) {
+    sink->hits[k] |= memcmp(sink->updates.cells.at + k * held, identity, (size_t)held) != 0;
+  }
+}
+
 bool strew_can_buffer(const strew_job *job) {
   enum { MOST_KEYS_PER_UPDATE = 8 };
   char identity[STREW_MAX_ITEM_BYTES];
@@ -63,13 +80,16 @@ int64_t strew_buffer_budget(const strew_job *job, int64_t width) {
 
 static void start(const strew_job *job, const strew_region *region, void *buffer,
                   strew_sink *sink) {
-  int64_t held = job->type->held_bytes;
+  const strew_limits *limits = job->crew.limits;
+  int64_t held = job->type->held_bytes,
+          bytes = strew_times(region->key_count, region->width * held);
   sink->region = *region;
   sink->is_buffered = buffer != NULL;
   sink->hits = NULL;
   sink->updates = (strew_updates){
       .op = job->op,
-      .far = strew_times(region->key_count, region->width * held) > job->crew.limits->near_bytes,
+      .far = bytes >
+             (region->width * held <= STREW_LINE_BYTES ? limits->shared_bytes : limits->near_bytes),
       .cells = buffer ? (strew_plane){buffer, region->width * held, held} : region->table,
       .values.step = job->row->values,
       .width = region->width,
@@ -123,15 +143,27 @@ void strew_sink_open(const strew_job *job, const strew_region *region, void *buf
   }
 }
 
+/* A new output is not in the caches, and nor by now are the pieces of a large one that a block of
+ * lanes was packed from. Short pieces must be whole lines, or their ends cost more than is saved.
+ */
+static bool commit_streams(const strew_job *job, const strew_region *region) {
+  const strew_limits *limits = job->crew.limits;
+  if (!region->is_lanes) return job->streams && region->initial.at;
+  if (region->width * job->item_bytes >= limits->piece_bytes) return job->streams;
+  return ((uintptr_t)region->table.at | (uint64_t)region->table.stride) % STREW_LINE_BYTES == 0 &&
+         job->problem->out->count * job->item_bytes >= limits->stream_bytes;
+}
+
 void strew_sink_commit(const strew_job *job, const strew_sink *sink) {
   if (!sink->is_buffered || job->problem->gathers) return;
   const strew_region *region = &sink->region;
   strew_plane table = region->table, held = sink->updates.cells;
   if (!sink->hits) {
-    copy_cells(job, region, table, held, job->streams && region->initial.at);
+    copy_cells(job, region, table, held, commit_streams(job, region));
     return;
   }
   strew_region_copy_in(job, region, false);
+  if (hits_show(job) && !region->is_lanes) count_shown_hits(job, sink);
   int64_t extra_hits = job->problem->reduce == STREW_MEAN ? job->problem->include_self : -1;
   if (region->is_lanes || region->width == 1) {
     int64_t length, lines = lines_of(region, &table, &length);
@@ -174,23 +206,28 @@ int64_t strew_sink_push(const strew_job *job, strew_sink *sink, const int64_t *k
   updates->values.stride = stride;
   int64_t done = updates->width == 1 ? job->type->scalars(updates) : job->type->rows(updates);
   uint32_t *hits = sink->hits;
-  for (int64_t i = 0, first_key = updates->first_key; hits && i < done; i++)
-    hits[keys[i] - first_key]++;
+  if (!hits) return done;
+  if (hits_show(job) && !positions && stride == job->item_bytes &&
+      !job->type->may_hold_identity(job->op, updates->values.at, done)) {
+    return done;
+  }
+#pragma GCC unroll 4
+  for (int64_t i = 0, first_key = updates->first_key; i < done; i++) hits[keys[i] - first_key]++;
   return done;
 }
 
-bool strew_can_stream_results(const strew_job *job, const strew_loop *across,
-                              const strew_loop *down) {
-  const strew_problem *problem = job->problem;
-  if (!problem->gathers || !job->streams) return false;
-  int64_t row_bytes = across->count * job->item_bytes, unit = down ? 4 : STREW_LINE_BYTES;
-  bool fits = (across->count == 1 || across->values == job->item_bytes) && row_bytes % unit == 0 &&
-              (!down || down->values == row_bytes) &&
-              (uintptr_t)problem->values % (uintptr_t)unit == 0;
-  for (int l = 0; l < problem->loop_count; l++) {
-    fits &= &problem->loops[l] == across || problem->loops[l].values % unit == 0;
-  }
-  return fits;
+void strew_sink_warm(const strew_job *job, strew_sink *sink) {
+  const strew_region *region = &sink->region;
+  int64_t row_bytes = region->width * job->item_bytes, bytes = region->key_count * row_bytes;
+  bool is_packed = region->table.stride == row_bytes &&
+                   (region->width == 1 || region->table.step == job->item_bytes);
+  bool meets_most_lines =
+      job->updates.count / 2 >= strew_job_reach(job) / strew_max(job->row_bytes, STREW_LINE_BYTES);
+  if (sink->is_buffered || bytes > 2 * job->crew.limits->near_bytes) return;
+  if (!region->initial.at && (!is_packed || !meets_most_lines)) return;
+  for (int64_t at = 0; !region->initial.at && at < bytes; at += STREW_LINE_BYTES)
+    __builtin_prefetch(region->table.at + at, 0, 2);
+  sink->updates.far = false;
 }
 
 void strew_fill_results(const strew_job *job, strew_plane results, int64_t rows, int64_t width) {
@@ -198,18 +235,30 @@ void strew_fill_results(const strew_job *job, strew_plane results, int64_t rows,
   job->crew.kernels->copy(results, fill, rows, width, job->item_bytes, false);
 }
 
-/* Hands the index to the kernel as it is. Returns how many updates that got through. */
+/* Returns how many keys were the sink's, or -1 as `select` does. */
+static int64_t push_own(const strew_job *job, strew_sink *sink, const int64_t *keys, int64_t count,
+                        char *values, int64_t extent) {
+  int64_t kept[STREW_TILE + STREW_LIST_SLACK], positions[STREW_TILE + STREW_LIST_SLACK];
+  count = job->crew.kernels->lists->select(kept, positions, keys, count, sink->region.first_key,
+                                           sink->region.key_count, extent);
+  if (count <= 0) return count;
+  return strew_sink_push(job, sink, kept, positions, count, values, job->updates.inner->values);
+}
+
+/* Hands the index to the kernels as it is. Returns how many updates that got through. */
 static int64_t feed_directly(strew_job *job, strew_sink *sink, const strew_place *batch,
-                             int64_t first, int64_t end) {
+                             int64_t first, int64_t end, bool filters) {
   const strew_term *term = job->problem->terms;
   const strew_loop *inner = job->updates.inner;
   strew_place at;
   int64_t run = strew_min(strew_nest_seek(&job->updates, first, batch, &at), end - first);
   const char *index = term->index + at.index[0];
+  char *values = job->problem->values + at.values;
   if (!strew_is_key_list(term, index, inner->index[0])) return 0;
-  if (sink->hits) run = strew_min(run, job->crew.limits->tile); /* they are read again */
-  return strew_sink_push(job, sink, (const int64_t *)index, NULL, run,
-                         job->problem->values + at.values, inner->values);
+  const int64_t *keys = (const int64_t *)index;
+  if (filters || sink->hits) run = strew_min(run, job->crew.limits->tile);
+  if (filters) return push_own(job, sink, keys, run, values, job->key_count) < 0 ? 0 : run;
+  return strew_sink_push(job, sink, keys, NULL, run, values, inner->values);
 }
 
 void strew_sink_feed(strew_job *job, strew_sink *sink, const strew_place *batch, int64_t first,
@@ -217,7 +266,7 @@ void strew_sink_feed(strew_job *job, strew_sink *sink, const strew_place *batch,
   const strew_region *region = &sink->region;
   int64_t stride = job->updates.inner->values;
   while (first < end) {
-    int64_t done = job->has_keys && !filters ? feed_directly(job, sink, batch, first, end) : 0;
+    int64_t done = job->has_keys ? feed_directly(job, sink, batch, first, end, filters) : 0;
     first += done;
     if (done > 0) continue;
     strew_tile tile;
@@ -233,9 +282,6 @@ void strew_sink_feed(strew_job *job, strew_sink *sink, const strew_place *batch,
       strew_fill_results(job, results, tile.count, region->width);
       sink->updates.op = STREW_OP_TAKE; /* their lines are in the cache by now */
     }
-    int64_t kept[STREW_TILE + 8], positions[STREW_TILE + 8];
-    int64_t count = job->crew.kernels->keys->select(kept, positions, tile.keys, tile.count,
-                                                    region->first_key, region->key_count);
-    strew_sink_push(job, sink, kept, positions, count, values, stride);
+    push_own(job, sink, tile.keys, tile.count, values, 0);
   }
 }

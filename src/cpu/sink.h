@@ -46,7 +46,9 @@ void strew_sink_open(const strew_job *job, const strew_region *region, void *buf
 /* A buffer that starts from the identity, for strew_sink_merge. */
 void strew_sink_open_blank(const strew_job *job, const strew_region *region, void *buffer,
                            strew_sink *sink);
-/* Adds keys [first_key, end_key) of `other` into `sink`, and commits those. Both hold every key. */
+/* Fetches a small region of the table in order, if the updates would fetch most of it at random. */
+void strew_sink_warm(const strew_job *job, strew_sink *sink);
+/* Merges keys [first_key, end_key) of all the sinks, which hold every key, and commits those. */
 void strew_sink_merge(const strew_job *job, const strew_sink *sinks, int64_t count,
                       int64_t first_key, int64_t end_key);
 void strew_sink_commit(const strew_job *job, const strew_sink *sink);
@@ -59,11 +61,6 @@ int64_t strew_sink_push(const strew_job *job, strew_sink *sink, const int64_t *k
 /* Applies updates [first, end) of a batch. Unless `filters`, all their keys must be the sink's. */
 void strew_sink_feed(strew_job *job, strew_sink *sink, const strew_place *batch, int64_t first,
                      int64_t end, bool filters);
-
-/* Whether a gather's results can bypass the caches, as rows along `across` that follow each other
- * along `down`; without `down`, as pieces of rows that are whole lines. */
-bool strew_can_stream_results(const strew_job *job, const strew_loop *across,
-                              const strew_loop *down);
 
 /* Gives a gather's results their `fill`, ahead of those reads that are not dropped. */
 void strew_fill_results(const strew_job *job, strew_plane results, int64_t rows, int64_t width);

@@ -70,7 +70,9 @@ static void move_share(void *argument, int64_t share, int64_t worker) {
   int64_t end = strew_share(s->count, s->shares, share + 1);
   int shift = s->shift;
   for (int64_t i = strew_share(s->count, s->shares, share); i < end; i++) {
-    to[next[from[i].key >> shift & mask]++] = from[i];
+    strew_pair *place = &to[next[from[i].key >> shift & mask]++];
+    __builtin_prefetch(place + STREW_LINE_BYTES / sizeof *place, 1);
+    *place = from[i];
   }
 }
 

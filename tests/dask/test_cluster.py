@@ -48,9 +48,7 @@ def check_scatter(client, dtype, reduce):
     assert lazy.compute(scheduler=client).tobytes() == expected.tobytes()
 
 
-@pytest.mark.parametrize(
-    ("dtype", "reduce"), [(ml_dtypes.bfloat16, "mean"), ("i8", "mean")]
-)
+@pytest.mark.parametrize(("dtype", "reduce"), [(ml_dtypes.bfloat16, "mean"), ("i8", "mean")])
 def test_scatter_slices(client, dtype, reduce):
     check_scatter(client, dtype, reduce)
 

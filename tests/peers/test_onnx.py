@@ -28,9 +28,7 @@ CASES = [
 
 def test_no_node_test_is_left_out():
     named = {
-        case.name
-        for case in ALL_CASES
-        if case.name.startswith(("test_scatter", "test_gather"))
+        case.name for case in ALL_CASES if case.name.startswith(("test_scatter", "test_gather"))
     }
     assert {case.name for case in CASES} == named
     assert {case.model.graph.node[0].op_type for case in CASES} == set(CALLS)

@@ -4,7 +4,7 @@
 
 #include <string.h>
 #if defined(__SSE2__)
-#include <emmintrin.h>
+#include <immintrin.h>
 #endif
 
 #include "core/arithmetic.h"
@@ -16,9 +16,6 @@
 /* The name of something that other files link to. */
 #define PER_ISA(name) JOIN(JOIN(strew, name), STREW_KERNEL_ISA)
 
-/* For functions with an argument that each caller makes constant. */
-#define SPECIALIZED static inline __attribute__((always_inline))
-
 /* For types that address a caller's elements. */
 #define ANYWHERE __attribute__((aligned(1), may_alias))
 
@@ -29,7 +26,9 @@
 
 enum {
   AHEAD_BYTES = 2048, /* prefetches in flight: memory's latency times a core's bandwidth */
-  AHEAD_CELLS = 32
+  AHEAD_CELLS = 32,
+  AHEAD_PAGES = 48, /* a first touch this early has an address translated before its row is due */
+  KEYS_PER_LINE = STREW_LINE_BYTES / sizeof(int64_t)
 };
 
 typedef enum update_form { FORM_SCALARS, FORM_ROWS, FORM_GRID } update_form;
@@ -37,6 +36,11 @@ typedef enum update_form { FORM_SCALARS, FORM_ROWS, FORM_GRID } update_form;
 /* Takes integers because the address may come from a key that has not been checked yet. */
 SPECIALIZED void prefetch(const char *base, uint64_t row, int64_t stride) {
   __builtin_prefetch((const void *)((uintptr_t)base + row * (uint64_t)stride)); // NOLINT
+}
+
+/* Into the second cache only: lines a power of two apart would evict each other from the first. */
+SPECIALIZED void prefetch_far(const char *base, uint64_t row, int64_t stride) {
+  __builtin_prefetch((const void *)((uintptr_t)base + row * (uint64_t)stride), 0, 2); // NOLINT
 }
 
 SPECIALIZED void prefetch_row(const char *base, uint64_t row, int64_t stride, int64_t bytes) {
@@ -75,6 +79,19 @@ SPECIALIZED void copy_bytes(char *restrict to, const char *restrict from, int64_
   }
 }
 
+/* Writes a whole, aligned line past the caches. */
+SPECIALIZED void stream_line(char *restrict to, const char *restrict from) {
+#if defined(__AVX512F__)
+  _mm512_stream_si512((void *)to, _mm512_loadu_si512(from));
+#elif defined(__SSE2__)
+  for (int at = 0; at < STREW_LINE_BYTES; at += 16) {
+    _mm_stream_si128((__m128i *)(to + at), _mm_loadu_si128((const __m128i_u *)(from + at)));
+  }
+#else
+  memcpy(to, from, STREW_LINE_BYTES);
+#endif
+}
+
 /* Writes past the caches, which saves reading each line first. `to` and `bytes` are multiples of
  * 4. Pieces written one after another combine into whole lines. */
 SPECIALIZED void stream_bytes(char *restrict to, const char *restrict from, int64_t bytes) {
@@ -84,6 +101,9 @@ SPECIALIZED void stream_bytes(char *restrict to, const char *restrict from, int6
   for (; at < head; at += 4) {
     memcpy(&word, from + at, 4);
     _mm_stream_si32((int *)(to + at), word);
+  }
+  if ((uintptr_t)to % STREW_LINE_BYTES == 0) {
+    for (; at + STREW_LINE_BYTES <= bytes; at += STREW_LINE_BYTES) stream_line(to + at, from + at);
   }
   for (; at + 16 <= bytes; at += 16) {
     _mm_stream_si128((__m128i *)(to + at), _mm_loadu_si128((const __m128i_u *)(from + at)));

@@ -41,7 +41,7 @@ static void stream_lines(char *to, const char *from, int64_t bytes) {
   if (at > 0) memcpy(to, from, (size_t)at);
   for (; at + STREW_LINE_BYTES <= bytes; at += STREW_LINE_BYTES) {
     prefetch(from, (uint64_t)at + AHEAD_BYTES, 1);
-    stream_bytes(__builtin_assume_aligned(to + at, STREW_LINE_BYTES), from + at, STREW_LINE_BYTES);
+    stream_line(to + at, from + at);
   }
   if (at < bytes) memcpy(to + at, from + at, (size_t)(bytes - at));
 }

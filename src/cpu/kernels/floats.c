@@ -6,6 +6,7 @@
 #define HELD float
 #define OPS (COPY_OPS | RING_OPS | ORDER_OPS)
 #define COMBINE combine_float
+#define COMBINE_ONE combine_one_float
 #define IDENTITY neutral_float
 #define MEAN mean_float
 #define IS_NAN isnan
@@ -17,6 +18,7 @@
 #define HELD double
 #define OPS (COPY_OPS | RING_OPS | ORDER_OPS)
 #define COMBINE combine_double
+#define COMBINE_ONE combine_one_double
 #define IDENTITY neutral_double
 #define MEAN mean_double
 #define IS_NAN isnan

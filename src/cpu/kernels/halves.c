@@ -2,8 +2,6 @@
 #include "cpu/kernels/real_rules.h"
 
 #if defined(__F16C__)
-#include <immintrin.h>
-
 SPECIALIZED float widen_one(uint16_t half) { return _cvtsh_ss(half); }
 
 SPECIALIZED uint16_t narrow_one(float x) {
@@ -36,6 +34,7 @@ SPECIALIZED void widen_eight_brain(void *to, const void *from) {
 #define HELD float
 #define OPS (RING_OPS | ORDER_OPS)
 #define COMBINE combine_float
+#define COMBINE_ONE combine_one_float
 #define IDENTITY neutral_float
 #define MEAN mean_float
 #define IS_NAN isnan
@@ -50,6 +49,7 @@ SPECIALIZED void widen_eight_brain(void *to, const void *from) {
 #define HELD float
 #define OPS (RING_OPS | ORDER_OPS)
 #define COMBINE combine_float
+#define COMBINE_ONE combine_one_float
 #define IDENTITY neutral_float
 #define MEAN mean_float
 #define IS_NAN isnan

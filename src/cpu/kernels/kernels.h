@@ -5,10 +5,14 @@
 
 #include "core/dtype.h"
 
+/* For functions with an argument that each caller makes constant. */
+#define SPECIALIZED static inline __attribute__((always_inline))
+
 enum {
   STREW_LINE_BYTES = 64,
   STREW_FOLD_BYTES = 4096, /* of accumulators that `fold` holds at once */
-  STREW_DROPPED = -1       /* the key of an update that is skipped */
+  STREW_LIST_SLACK = 8,
+  STREW_DROPPED = -1 /* the key of an update that is skipped */
 };
 
 /* What happens when a cell meets a value. A mean is an add and a division at the end. */
@@ -19,7 +23,7 @@ typedef enum strew_op {
   STREW_OP_MIN = STREW_MIN,
   STREW_OP_MAX = STREW_MAX,
   STREW_OP_TAKE,  /* the value becomes the cell */
-  STREW_OP_STREAM /* the same, past the caches; the values are packed and aligned to 4 bytes */
+  STREW_OP_STREAM /* the same for rows, past the caches; they are packed and aligned to 4 bytes */
 } strew_op;
 
 /* Element (i, j) lies at `at + i * stride + j * step`. */
@@ -33,12 +37,13 @@ typedef struct strew_plane {
  * positions[i]. Cells have the accumulating type. */
 typedef struct strew_updates {
   strew_op op;
-  bool far; /* the cells are not in the nearest caches */
+  bool far;       /* the cells are worth prefetching */
+  bool scattered; /* `positions` are too far apart for the values to be a stream */
   strew_plane cells, values;
   int64_t width;
   int64_t first_key, key_count;
   const int64_t *keys;
-  const int64_t *positions; /* or NULL */
+  const int64_t *positions; /* or NULL; with them, every key is in range */
   int64_t count;
 
   /* Only for `grid`, where every element has a key: keys[i * key_pitch + j]. Element (i, j) of
@@ -78,6 +83,8 @@ typedef struct strew_type_kernels {
 
   /* Writes the value that `op` leaves others unchanged by; false if there is none. */
   bool (*identity)(strew_op op, void *held);
+  /* Whether any of these packed values may be the identity. */
+  bool (*may_hold_identity)(strew_op op, const char *stored, int64_t count);
   void (*widen)(char *held, const char *stored, int64_t step, int64_t count);
   void (*merge)(strew_op op, char *held, const char *other, int64_t count);
   /* A divisor of 0 means no division. */
@@ -103,19 +110,51 @@ typedef struct strew_key_kernels {
   void (*accumulate)(int64_t *sums, const int64_t *from, int64_t origin, const int64_t *keys,
                      int64_t factor, int64_t count, bool has_drops);
   strew_key_bits (*summarize)(const int64_t *keys, int64_t count);
-  /* Lists the keys in a range, and where they were. Returns how many; may write 8 more. */
+} strew_key_kernels;
+
+/* Each returns how long its list is, and may write STREW_LIST_SLACK entries past that. */
+typedef struct strew_list_kernels {
+  /* Lists the keys in a range, and where they were. Unless `extent` is 0, gives up with -1 on a
+   * key outside [0, extent). */
   int64_t (*select)(int64_t *kept, int64_t *positions, const int64_t *keys, int64_t count,
-                    int64_t first_key, int64_t key_count);
+                    int64_t first_key, int64_t key_count, int64_t extent);
 
   int64_t (*count_trues)(const char *mask, int64_t stride, int64_t count);
-  /* Lists first_key + i * step for each true element i. Returns how many. */
+  /* Lists first_key + i * step for each true element i. Where they are many, it prefetches the
+   * rows of `cells` with those numbers. */
   int64_t (*list_trues)(int64_t *keys, const char *mask, int64_t stride, int64_t count,
-                        int64_t first_key, int64_t step);
-} strew_key_kernels;
+                        int64_t first_key, int64_t step, strew_plane cells);
+} strew_list_kernels;
+
+/* An entry of a bin is a 32-bit key, then a value; or, where `value_bytes` is 0, a 32-bit place. */
+enum { STREW_ENTRY_KEY_BYTES = sizeof(uint32_t) };
+
+/* Update i becomes entry next[keys[i] >> shift]++, and its place is i. */
+typedef struct strew_dealing {
+  char *entries;
+  uint32_t *next;
+  const uint32_t *keys;
+  int shift;
+  const char *values;
+  int64_t stride, count;
+} strew_dealing;
+
+typedef struct strew_bin_kernels {
+  /* Narrows keys, of which the dropped become `dropped`, and adds them to their bins' counts. */
+  void (*count)(uint32_t *narrow, uint32_t *counts, const int64_t *keys, int64_t count, int shift,
+                uint32_t dropped);
+  void (*deal)(const strew_dealing *dealing, int64_t value_bytes);
+  /* Splits entries into keys, and values or int64 positions. Reads and writes up to
+   * STREW_LIST_SLACK more. */
+  void (*unpack)(int64_t *keys, char *payloads, const char *entries, int64_t count,
+                 int64_t value_bytes, int64_t first_position);
+} strew_bin_kernels;
 
 typedef struct strew_kernels {
   const char *isa;
   const strew_key_kernels *keys;
+  const strew_list_kernels *lists;
+  const strew_bin_kernels *bins;
   /* After `streams`, call strew_stream_fence before another thread reads the result. */
   void (*copy)(strew_plane to, strew_plane from, int64_t rows, int64_t width, int64_t item_bytes,
                bool streams);

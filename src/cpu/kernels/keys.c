@@ -1,4 +1,4 @@
-/* Loops over indices, masks and keys. */
+/* Loops that turn indices into keys. */
 #include "cpu/kernels/common.h"
 
 typedef int16_t any_int16 ANYWHERE;
@@ -33,6 +33,7 @@ SPECIALIZED bool load_of(strew_dtype dtype, int64_t *restrict keys, const char *
                          int64_t stride, int64_t count, int64_t extent) {
   uint64_t flags = 0;
   if (stride == strew_dtype_bytes(dtype)) {
+    prefetch_row(index, 1, count * stride, count * stride); /* the next call's */
 #pragma omp simd reduction(| : flags)
     for (int64_t i = 0; i < count; i++) {
       keys[i] = read_index(dtype, index + i * strew_dtype_bytes(dtype));
@@ -113,55 +114,4 @@ static strew_key_bits summarize(const int64_t *keys, int64_t count) {
   return (strew_key_bits){all, any};
 }
 
-static int64_t select_keys(int64_t *kept, int64_t *positions, const int64_t *keys, int64_t count,
-                           int64_t first_key, int64_t key_count) {
-  int64_t found = 0;
-  for (int64_t i = 0; i < count; i++) {
-    int64_t key = keys[i];
-    kept[found] = key;
-    positions[found] = i;
-    found += (uint64_t)key - (uint64_t)first_key < (uint64_t)key_count;
-  }
-  return found;
-}
-
-static int64_t count_trues(const char *mask, int64_t stride, int64_t count) {
-  enum { BLOCK = 192 }; /* whole vectors, and a count that fits in a byte */
-  int64_t trues = 0, at = 0;
-  for (; stride == 1 && at + BLOCK <= count; at += BLOCK) {
-    uint8_t some = 0;
-    for (int i = 0; i < BLOCK; i++) some += mask[at + i] != 0;
-    trues += some;
-  }
-  for (; at < count; at++) trues += mask[at * stride] != 0;
-  return trues;
-}
-
-/* Bit i is set if element i is true, for up to 64 elements. */
-SPECIALIZED uint64_t truth_bits(const char *mask, int64_t stride, int64_t count) {
-  uint64_t bits = 0;
-#if defined(__SSE2__)
-  if (stride == 1 && count == 64) {
-    for (int at = 0; at < 64; at += 16) {
-      __m128i bytes = _mm_loadu_si128((const __m128i_u *)(mask + at));
-      bits |= (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_setzero_si128())) << at;
-    }
-    return ~bits;
-  }
-#endif
-  for (int64_t i = 0; i < count; i++) bits |= (uint64_t)(mask[i * stride] != 0) << i;
-  return bits;
-}
-
-static int64_t list_trues(int64_t *keys, const char *mask, int64_t stride, int64_t count,
-                          int64_t first_key, int64_t step) {
-  int64_t found = 0;
-  for (int64_t at = 0; at < count; at += 64) {
-    uint64_t bits = truth_bits(mask + at * stride, stride, strew_min(count - at, 64));
-    for (; bits; bits &= bits - 1) keys[found++] = first_key + (at + __builtin_ctzll(bits)) * step;
-  }
-  return found;
-}
-
-const strew_key_kernels PER_ISA(keys) = {load,      are_plain,   drop_strays, accumulate,
-                                         summarize, select_keys, count_trues, list_trues};
+const strew_key_kernels PER_ISA(keys) = {load, are_plain, drop_strays, accumulate, summarize};

@@ -6,12 +6,19 @@
  *   COMBINE, IDENTITY, MEAN    rules: (op, held, held), (op, held *) and (held, count)
  *
  * and, where they are more than a cast: WIDEN and NARROW for one element, WIDEN_EIGHT and
- * NARROW_EIGHT for a vector. WEIGHTED adds propagate's weights, and IS_NAN serves `locate`. */
+ * NARROW_EIGHT for a vector. WEIGHTED adds propagate's weights, IS_NAN serves `locate`, and
+ * COMBINE_ONE replaces COMBINE outside vector loops. */
+
+#include "cpu/kernels/lanes.h"
 
 #define T(name) JOIN(name, TYPE)
 #ifndef WIDEN
 #define WIDEN
 #define NARROW
+#endif
+
+#ifndef COMBINE_ONE
+#define COMBINE_ONE COMBINE
 #endif
 
 #ifdef IS_STRUCT /* which takes the attributes where it is defined */
@@ -34,6 +41,21 @@ static bool T(identity)(strew_op op, void *held) {
   return true;
 }
 
+static bool T(may_hold_identity)(strew_op op, const char *stored, int64_t count) {
+#ifdef IS_STRUCT
+  (void)op, (void)stored, (void)count;
+  return true;
+#else
+  HELD identity = 0;
+  T(identity)(op, &identity);
+  int found = 0;
+#pragma omp simd reduction(| : found)
+  for (int64_t i = 0; i < count; i++)
+    found |= (HELD)WIDEN(((const T(stored) *)stored)[i]) == identity;
+  return found;
+#endif
+}
+
 /* An identity is passed over, since combining with it could still change a NaN's bits. */
 static void T(merge)(strew_op op, char *held, const char *other, int64_t count) {
   unsigned char identity[sizeof(HELD)] = {0};
@@ -41,7 +63,8 @@ static void T(merge)(strew_op op, char *held, const char *other, int64_t count) 
   T(held) *into = (T(held) *)held;
   const T(held) *from = (const T(held) *)other;
   for (int64_t i = 0; i < count; i++, other += sizeof identity) {
-    if (memcmp(other, identity, sizeof identity) != 0) into[i] = COMBINE(op, into[i], from[i]);
+    T(held) unused, *places[2] = {&unused, &into[i]}; /* a branch would often be mispredicted */
+    *places[memcmp(other, identity, sizeof identity) != 0] = COMBINE(op, into[i], from[i]);
   }
 }
 
@@ -52,6 +75,7 @@ const strew_type_kernels PER_ISA(TYPE) = {.held_bytes = sizeof(HELD),
                                           .fold = T(fold),
                                           .locate = T(locate),
                                           .identity = T(identity),
+                                          .may_hold_identity = T(may_hold_identity),
                                           .widen = T(widen_row),
                                           .merge = T(merge),
                                           .finish_row = T(finish_row),
@@ -71,4 +95,5 @@ const strew_type_kernels PER_ISA(TYPE) = {.held_bytes = sizeof(HELD),
 #undef NARROW_EIGHT
 #undef WEIGHTED
 #undef IS_NAN
+#undef COMBINE_ONE
 #undef IS_STRUCT

@@ -33,20 +33,49 @@ SPECIALIZED void T(combine_packed)(strew_op op, T(held) *restrict cells,
     at += QUARTER;
   }
   for (; at < width; at++) {
-    cells[at] = COMBINE(op, cells[at], (HELD)WIDEN(values[at]));
+    cells[at] = COMBINE_ONE(op, cells[at], (HELD)WIDEN(values[at]));
     __asm__(""); /* too short to be worth the vector version that compilers would add */
   }
 }
 
+/* A row of up to twice `count` elements, as two blocks that may overlap. */
+SPECIALIZED void T(combine_ends)(strew_op op, int count, T(held) * cells, const T(stored) * values,
+                                 int64_t width) {
+  HELD first[STREW_LINE_BYTES / 2 / sizeof(HELD)], last[STREW_LINE_BYTES / 2 / sizeof(HELD)];
+  size_t bytes = (size_t)count * sizeof(HELD);
+  memcpy(first, cells, bytes);
+  memcpy(last, cells + width - count, bytes);
+  T(combine_block)(op, count, (T(held) *)first, values);
+  T(combine_block)(op, count, (T(held) *)last, values + width - count);
+  memcpy(cells, first, bytes);
+  memcpy(cells + width - count, last, bytes);
+}
+
+/* A row of at most a line. */
+SPECIALIZED void T(combine_short)(strew_op op, T(held) * cells, const T(stored) * values,
+                                  int64_t width) {
+  enum { HALF = STREW_LINE_BYTES / 2 / sizeof(HELD), QUARTER = HALF / 2, EIGHTH = HALF / 4 };
+  if (width > HALF) {
+    T(combine_ends)(op, HALF, cells, values, width);
+  } else if (width > QUARTER) {
+    T(combine_ends)(op, QUARTER, cells, values, width);
+  } else if (EIGHTH > 0 && width > EIGHTH) {
+    T(combine_ends)(op, EIGHTH, cells, values, width);
+  } else {
+    for (int64_t at = 0; at < width; at++) {
+      cells[at] = COMBINE_ONE(op, cells[at], (HELD)WIDEN(values[at]));
+      __asm__("");
+    }
+  }
+}
+
 SPECIALIZED void T(meet)(strew_op op, char *cell, char *value) {
-  if (op == STREW_OP_STREAM && sizeof(STORED) >= 4) {
-    stream_bytes(value, cell, sizeof(STORED));
-  } else if (op >= STREW_OP_TAKE) {
+  if (op >= STREW_OP_TAKE) {
     memcpy(value, cell, sizeof(STORED));
   } else if (op == STREW_OP_ASSIGN) {
     memcpy(cell, value, sizeof(STORED));
   } else {
-    *(T(held) *)cell = COMBINE(op, *(T(held) *)cell, (HELD)WIDEN(*(T(stored) *)value));
+    *(T(held) *)cell = COMBINE_ONE(op, *(T(held) *)cell, (HELD)WIDEN(*(T(stored) *)value));
   }
 }
 

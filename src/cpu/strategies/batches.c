@@ -27,6 +27,7 @@ static void run_item(void *argument, int64_t item, int64_t worker) {
         strew_region_of(job, &batch, 0, job->key_count, job->row, first_column, end_column);
     strew_sink sink;
     strew_sink_open(job, &region, buffer, &sink);
+    if (job->batches.count > 1) strew_sink_warm(job, &sink);
     strew_sink_feed(job, &sink, &batch, 0, job->updates.count, false);
     if (strew_job_status(job) != STREW_OK) return;
     strew_sink_commit(job, &sink);

@@ -9,6 +9,7 @@ typedef struct blocking {
   strew_job *job;
   strew_nest outer; /* the batch loops but for the lanes */
   int64_t width, blocks;
+  int64_t lead;  /* lanes that the first block lacks */
   int64_t slabs; /* a gather's updates can be shared out too */
   int64_t items;
   strew_shares buffers;
@@ -18,8 +19,8 @@ static void run_block(const blocking *b, int64_t unit, void *buffer) {
   strew_job *job = b->job;
   const strew_loop *lanes = job->batches.inner;
   int64_t slab = unit % b->slabs, block = unit / b->slabs;
-  int64_t first_lane = block % b->blocks * b->width;
-  int64_t end_lane = strew_min(first_lane + b->width, lanes->count);
+  int64_t start = block % b->blocks * b->width - b->lead;
+  int64_t first_lane = strew_max(start, 0), end_lane = strew_min(start + b->width, lanes->count);
   strew_place batch;
   strew_nest_seek(&b->outer, block / b->blocks, &strew_origin, &batch);
   strew_region region =
@@ -27,7 +28,6 @@ static void run_block(const blocking *b, int64_t unit, void *buffer) {
   strew_advance(&batch, lanes, job->problem->term_count, first_lane);
   strew_sink sink;
   strew_sink_open(job, &region, buffer, &sink);
-  if (strew_can_stream_results(job, lanes, NULL)) sink.updates.op = STREW_OP_STREAM;
   int64_t end = strew_share(job->updates.count, b->slabs, slab + 1);
   for (int64_t i = strew_share(job->updates.count, b->slabs, slab); i < end;) {
     strew_grid grid = {.down = job->updates.inner, .across = lanes, .width = region.width};
@@ -63,11 +63,23 @@ static int64_t block_width(const strew_job *job, bool packs) {
   return width >= lanes ? lanes : width > line ? width / line * line : width;
 }
 
+/* Narrow blocks start on a line of what they write, or each would fetch a line more. */
+static int64_t lead_of(const strew_job *job, int64_t width) {
+  enum { NARROW_BYTES = 4 * STREW_LINE_BYTES, FEWEST_BLOCKS = 8 };
+  int64_t bytes = width * job->item_bytes;
+  if (bytes % STREW_LINE_BYTES != 0 || bytes > NARROW_BYTES ||
+      job->batches.inner->count < FEWEST_BLOCKS * width)
+    return 0;
+  const char *written = job->problem->gathers ? job->problem->values : job->table;
+  return (int64_t)((uintptr_t)written % STREW_LINE_BYTES) / job->item_bytes;
+}
+
 static strew_status run(strew_job *job, bool packs) {
   strew_crew *crew = &job->crew;
   blocking b = {.job = job, .width = block_width(job, packs), .slabs = 1};
+  b.lead = lead_of(job, b.width);
   b.outer = strew_nest_of(job->batches.loops, job->batches.rank - 1, job->batches.terms);
-  b.blocks = strew_divide_up(job->batches.inner->count, b.width);
+  b.blocks = strew_divide_up(job->batches.inner->count + b.lead, b.width);
   int64_t blocks = b.outer.count * b.blocks;
   if (job->problem->gathers && !packs) {
     b.slabs = strew_min(strew_divide_up(4 * crew->threads, blocks), job->updates.count);

@@ -31,6 +31,8 @@ static void run_item(void *argument, int64_t item, int64_t worker) {
   strew_region region = strew_rows_of(job, &batch, 0, job->key_count);
   batch_run b = {.job = job, .values = job->problem->values + batch.values};
   strew_sink_open(job, &region, NULL, &b.sink);
+  bool is_dense = job->updates.count >= job->problem->terms->operand->count / 8;
+  b.sink.updates.far &= job->width > 1 || !is_dense; /* the listing has prefetched those */
   strew_list_chunk(&m->chunks, item % m->chunks.count, apply, &b);
 }
 
@@ -39,6 +41,7 @@ static strew_status run(strew_job *job) {
   m.job = job;
   STREW_TRY(strew_job_begin(job, 0));
   strew_cut_mask(&job->crew, job->problem->terms, &m.chunks);
+  if (job->batches.count == 1) m.chunks.cells = (strew_plane){job->table, job->key_stride, 0};
   strew_crew_run(&job->crew, job->batches.count * m.chunks.count, run_item, &m);
   return STREW_OK;
 }

@@ -1,6 +1,10 @@
 /* "owners": each thread owns a range of keys, scans the index and applies what is its own. That
- * repeats the scan on every thread, unless a survey shows which blocks of updates concern whom. */
+ * repeats the scan on every thread, unless a survey shows which blocks of updates concern whom,
+ * or a plan has listed them. */
+#include <string.h>
+
 #include "core/error.h"
+#include "cpu/plan.h"
 #include "cpu/sample.h"
 #include "cpu/sink.h"
 #include "cpu/strategy.h"
@@ -11,7 +15,8 @@ typedef struct owning {
   int64_t owners, *bounds;
   int64_t blocks, survey_items;
   strew_key_bits *survey; /* by block of a tile's length, or NULL */
-  char *buffer;           /* for all owners, or NULL */
+  bool is_planned;
+  char *buffer; /* for all owners, or NULL */
 } owning;
 
 static void survey_share(void *argument, int64_t item, int64_t worker) {
@@ -41,6 +46,19 @@ static concern concern_of(strew_key_bits bits, int64_t first_key, int64_t end_ke
   return low >= (uint64_t)first_key && high < (uint64_t)end_key ? ALL_MINE : SOME_MINE;
 }
 
+static void feed_surveyed(const owning *o, strew_sink *sink) {
+  int64_t first_key = sink->region.first_key, end_key = first_key + sink->region.key_count;
+  int64_t length = o->job->crew.limits->tile, count = o->job->updates.count;
+  for (int64_t block = 0, end; block < o->blocks; block = end) {
+    concern mine = concern_of(o->survey[block], first_key, end_key);
+    end = block + 1;
+    while (end < o->blocks && concern_of(o->survey[end], first_key, end_key) == mine) end++;
+    if (mine == NONE_MINE) continue;
+    strew_sink_feed(o->job, sink, &o->batch, block * length, strew_min(end * length, count),
+                    mine == SOME_MINE);
+  }
+}
+
 static int64_t buffer_offset(const owning *o, int64_t owner) {
   int64_t bytes = strew_buffer_bytes(o->job, o->bounds[owner], o->job->width, false);
   return strew_round_up(bytes, STREW_LINE_BYTES) + 2 * owner * STREW_LINE_BYTES;
@@ -55,15 +73,12 @@ static void run_owner(void *argument, int64_t owner, int64_t worker) {
   strew_region region = strew_rows_of(job, &o->batch, first_key, end_key);
   strew_sink sink;
   strew_sink_open(job, &region, o->buffer ? o->buffer + buffer_offset(o, owner) : NULL, &sink);
-  int64_t length = job->crew.limits->tile, count = job->updates.count;
-  if (!o->survey) strew_sink_feed(job, &sink, &o->batch, 0, count, true);
-  for (int64_t block = 0, end; o->survey && block < o->blocks; block = end) {
-    concern mine = concern_of(o->survey[block], first_key, end_key);
-    end = block + 1;
-    while (end < o->blocks && concern_of(o->survey[end], first_key, end_key) == mine) end++;
-    if (mine == NONE_MINE) continue;
-    strew_sink_feed(job, &sink, &o->batch, block * length, strew_min(end * length, count),
-                    mine == SOME_MINE);
+  if (o->survey) {
+    feed_surveyed(o, &sink);
+  } else if (o->is_planned) {
+    strew_plan_feed(job, &o->batch, owner, &sink);
+  } else {
+    strew_sink_feed(job, &sink, &o->batch, 0, job->updates.count, true);
   }
   /* By now this owner, or the survey, has seen every key. */
   if (strew_job_status(job) == STREW_OK) strew_sink_commit(job, &sink);
@@ -73,13 +88,23 @@ static strew_status run(strew_job *job) {
   const strew_crew *crew = &job->crew;
   bool surveys = strew_keys_cluster(job);
   owning o = {.job = job, .owners = crew->threads * (surveys ? 4 : 1)};
+  o.is_planned = !surveys && strew_has_owner_lists(job);
+  if (o.is_planned) o.owners = strew_plan_of(job)->owners;
   o.blocks = strew_divide_up(job->updates.count, crew->limits->tile);
   o.survey_items = strew_crew_items(crew, o.blocks, crew->limits->tile * (int64_t)sizeof(int64_t));
   o.bounds = strew_call_scratch(crew->call, (o.owners + 1) * (int64_t)sizeof *o.bounds);
   if (surveys) o.survey = strew_call_scratch(crew->call, strew_times(o.blocks, sizeof *o.survey));
   STREW_TRY(crew->call->scratch_status);
-  strew_balance_keys(job, o.owners, o.bounds);
-  if (!job->is_plain) o.buffer = strew_call_scratch(crew->call, buffer_offset(&o, o.owners));
+  if (o.is_planned) {
+    memcpy(o.bounds, strew_plan_of(job)->bounds, (size_t)(o.owners + 1) * sizeof *o.bounds);
+  } else {
+    strew_balance_keys(job, o.owners, o.bounds);
+  }
+  /* A buffer can cost less than the pass that checks the index. */
+  bool buffer_pays = !surveys && !o.is_planned && strew_job_reach(job) / 4 <= job->updates.count &&
+                     strew_buffered.can_run(job);
+  if (!job->is_plain || buffer_pays)
+    o.buffer = strew_call_scratch(crew->call, buffer_offset(&o, o.owners));
   bool checks_first = job->batches.count == 1 && (o.survey || o.buffer);
   STREW_TRY(strew_job_begin(job, checks_first ? STREW_CHECKS_FIRST : 0));
   for (int64_t i = 0; i < job->batches.count; i++) {

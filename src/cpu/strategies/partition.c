@@ -8,11 +8,13 @@ typedef struct partitioning {
   strew_job *job;
   strew_place batch;
   strew_bins bins;
+  int64_t first_bin; /* the fullest, which would keep the others waiting if it started late */
   strew_shares buffers;
 } partitioning;
 
-static void run_bin(void *argument, int64_t bin, int64_t worker) {
+static void run_bin(void *argument, int64_t item, int64_t worker) {
   const partitioning *p = argument;
+  int64_t bin = (p->first_bin + item) % p->bins.bin_count;
   const strew_job *job = p->job;
   int64_t end_key = strew_min((bin + 1) << p->bins.shift, job->key_count);
   strew_region region = strew_rows_of(job, &p->batch, bin << p->bins.shift, end_key);
@@ -20,7 +22,9 @@ static void run_bin(void *argument, int64_t bin, int64_t worker) {
   strew_sink_open(job, &region, p->buffers.first ? strew_share_of(p->buffers, worker) : NULL,
                   &sink);
   sink.updates.far |= !sink.is_buffered; /* its cells are met for the first time */
-  strew_bins_feed(job, &p->batch, &p->bins, bin, bin + 1, &sink);
+  sink.updates.scattered = job->width > 1;
+  strew_sink_warm(job, &sink);
+  strew_bins_feed(job, &p->batch, &p->bins, bin, &sink);
   strew_sink_commit(job, &sink);
 }
 
@@ -45,10 +49,11 @@ static strew_status run(strew_job *job) {
   strew_bins_place(&p.bins, memory);
   for (int64_t i = 0; i < job->batches.count; i++) {
     strew_nest_seek(&job->batches, i, &strew_origin, &p.batch);
-    if (i == 0 || p.bins.carries_values || !job->shares_index) {
+    if (i == 0 || p.bins.value_bytes || !job->shares_index) {
       strew_bins_fill(job, &p.batch, &p.bins, scratch);
     }
     STREW_TRY(strew_job_status(job));
+    p.first_bin = strew_fullest_bin(&p.bins);
     strew_crew_run(crew, p.bins.bin_count, run_bin, &p);
   }
   return STREW_OK;

@@ -1,4 +1,4 @@
-/* "private": where order cannot matter, each thread reduces a share of the updates into a buffer
+/* "private": where order cannot matter, each thread reduces some of the updates into a buffer
  * of its own, and the buffers are merged. */
 #include "core/error.h"
 #include "cpu/sink.h"
@@ -7,12 +7,12 @@
 typedef struct sharing {
   strew_job *job;
   strew_place batch;
-  int64_t shares, merge_items;
+  int64_t shares, items, merge_items;
   strew_shares buffers;
   strew_sink *sinks;
 } sharing;
 
-static void reduce_share(void *argument, int64_t share, int64_t worker) {
+static void open_share(void *argument, int64_t share, int64_t worker) {
   (void)worker;
   const sharing *s = argument;
   strew_job *job = s->job;
@@ -23,9 +23,15 @@ static void reduce_share(void *argument, int64_t share, int64_t worker) {
   } else {
     strew_sink_open_blank(job, &region, strew_share_of(s->buffers, share), &sink);
   }
-  strew_sink_feed(job, &sink, &s->batch, strew_share(job->updates.count, s->shares, share),
-                  strew_share(job->updates.count, s->shares, share + 1), false);
   s->sinks[share] = sink;
+}
+
+static void reduce_item(void *argument, int64_t item, int64_t worker) {
+  const sharing *s = argument;
+  strew_sink sink = s->sinks[worker];
+  int64_t count = s->job->updates.count;
+  strew_sink_feed(s->job, &sink, &s->batch, strew_share(count, s->items, item),
+                  strew_share(count, s->items, item + 1), false);
 }
 
 static void merge_keys(void *argument, int64_t item, int64_t worker) {
@@ -43,13 +49,17 @@ static strew_status run(strew_job *job) {
   int64_t affordable = strew_min(strew_buffer_budget(job, job->width) / bytes,
                                  strew_max(job->updates.count / job->key_count / 2, 2));
   sharing s = {.job = job, .shares = strew_min(crew->threads, affordable)};
+  strew_crew reducers = *crew;
+  reducers.threads = s.shares;
+  s.items = strew_crew_items(&reducers, job->updates.count, strew_update_work(job));
   s.merge_items = strew_crew_items(crew, job->key_count, s.shares * job->row_bytes);
   s.buffers = strew_crew_shares(crew, s.shares, bytes);
   s.sinks = strew_call_scratch(crew->call, s.shares * (int64_t)sizeof *s.sinks);
   STREW_TRY(strew_job_begin(job, job->batches.count == 1 ? STREW_CHECKS_FIRST : 0));
   for (int64_t i = 0; i < job->batches.count; i++) {
     strew_nest_seek(&job->batches, i, &strew_origin, &s.batch);
-    strew_crew_run(crew, s.shares, reduce_share, &s);
+    strew_crew_run(crew, s.shares, open_share, &s);
+    strew_crew_run(&reducers, s.items, reduce_item, &s);
     STREW_TRY(strew_job_status(job));
     strew_crew_run(crew, s.merge_items, merge_keys, &s);
   }

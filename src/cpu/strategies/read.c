@@ -26,11 +26,23 @@ static void run_item(void *argument, int64_t item, int64_t worker) {
         strew_region_of(job, &batch, 0, job->key_count, job->row, first_column, end_column);
     strew_sink sink;
     strew_sink_open(job, &region, NULL, &sink);
+    if (job->batches.count > 1) strew_sink_warm(job, &sink);
     if (r->streams) sink.updates.op = STREW_OP_STREAM;
     int64_t count = strew_min(left, each - first);
     strew_sink_feed(job, &sink, &batch, first, first + count, false);
     left -= count;
   }
+}
+
+/* Rows that follow each other can bypass the caches, in words of 4 bytes. Scalars gain nothing. */
+static bool can_stream(const strew_job *job) {
+  const strew_problem *problem = job->problem;
+  bool fits = job->streams && job->width > 1 && job->row->values == job->item_bytes &&
+              job->updates.inner->values == job->row_bytes && (uintptr_t)problem->values % 4 == 0;
+  for (int l = 0; l < problem->loop_count; l++) {
+    fits &= &problem->loops[l] == job->row || problem->loops[l].values % 4 == 0;
+  }
+  return fits;
 }
 
 static strew_status run(strew_job *job) {
@@ -39,7 +51,7 @@ static strew_status run(strew_job *job) {
   reading r = {job, strew_crew_items(crew, rows, strew_update_work(job)), 1, false};
   r.pieces = strew_clamp(job->row_bytes / crew->limits->piece_bytes, 1,
                          strew_divide_up(crew->threads, r.groups));
-  r.streams = r.pieces == 1 && strew_can_stream_results(job, job->row, job->updates.inner);
+  r.streams = r.pieces == 1 && can_stream(job);
   STREW_TRY(strew_job_begin(job, 0));
   strew_crew_run(crew, r.groups * r.pieces, run_item, &r);
   return strew_job_status(job);
