@@ -54,9 +54,23 @@ static void await_call(strew_pool *pool) {
   pthread_mutex_unlock(&pool->lock);
 }
 
+/* A scheduler may wake a worker on its caller's CPU and leave it there for milliseconds, as those
+ * of virtual machines do after an idle spell. */
+static void leave_callers_cpu(strew_pool *pool) {
+  int cpu = sched_getcpu();
+  cpu_set_t allowed, others;
+  if (cpu != atomic_load(&pool->callers_cpu) || sched_getaffinity(0, sizeof allowed, &allowed))
+    return;
+  others = allowed;
+  CPU_CLR((size_t)cpu, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0)
+    sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 static void *work(void *argument) {
   strew_pool *pool = argument;
   while (!atomic_load(&pool->stopping)) {
+    if (atomic_load(&pool->unclaimed) > 0) leave_callers_cpu(pool);
     run_unclaimed(pool);
     await_call(pool);
   }
@@ -95,6 +109,7 @@ static void wake(strew_pool *pool, int64_t count) {
     for (int64_t i = 0; i < count; i++) pthread_cond_signal(&pool->wake);
   }
   pthread_mutex_unlock(&pool->lock);
+  sched_yield(); /* to a worker that woke on this CPU, so that it can leave */
 }
 
 void strew_pool_run(strew_pool *pool, int64_t count, strew_task_fn task, void *argument) {
@@ -105,6 +120,7 @@ void strew_pool_run(strew_pool *pool, int64_t count, strew_task_fn task, void *a
     return;
   }
   start_workers(pool, count - 1);
+  atomic_store(&pool->callers_cpu, sched_getcpu());
   pool->task = task;
   pool->argument = argument;
   atomic_store(&pool->unfinished, count);

@@ -15,7 +15,7 @@ typedef struct strew_pool {
   strew_task_fn task;
   void *argument;
   atomic_llong unclaimed, unfinished;
-  atomic_int sleepers;
+  atomic_int sleepers, callers_cpu;
   atomic_bool stopping;
   pthread_mutex_t lock;
   pthread_cond_t wake;

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-enum { SEGMENTS_AHEAD = 4 };
-
 bool strew_can_bin(const strew_job *job) {
   return job->key_count <= INT32_MAX && (job->width == 1 || job->updates.rank <= 1);
 }
@@ -92,8 +90,36 @@ void strew_bins_fill(strew_job *job, const strew_place *batch, const strew_bins 
   strew_crew_run(&job->crew, bins->chunk_count, fill_chunk, &f);
 }
 
+static const uint16_t *starts_of(const strew_bins *bins, int64_t chunk) {
+  return bins->starts + chunk * (bins->bin_count + 1);
+}
+
+strew_segment strew_bins_segment(const strew_bins *bins, int64_t chunk, int64_t bin) {
+  const uint16_t *starts = starts_of(bins, chunk);
+  return (strew_segment){
+      bins->entries + chunk * chunk_bytes(bins) + starts[bin] * bins->entry_bytes,
+      starts[bin + 1] - starts[bin]};
+}
+
+void strew_bins_prefetch_after(const strew_bins *bins, int64_t chunk, int64_t bin) {
+  enum { SEGMENTS_AHEAD = 4, MOST_BYTES = 1024 };
+  int64_t next = chunk + SEGMENTS_AHEAD, later = next + SEGMENTS_AHEAD;
+  if (later < bins->chunk_count) __builtin_prefetch(starts_of(bins, later) + bin);
+  if (next >= bins->chunk_count) return;
+  strew_segment segment = strew_bins_segment(bins, next, bin);
+  int64_t bytes = strew_min(segment.count * bins->entry_bytes, MOST_BYTES);
+  for (int64_t at = 0; at < bytes; at += STREW_LINE_BYTES) __builtin_prefetch(segment.entries + at);
+  __builtin_prefetch(segment.entries + bytes);
+}
+
+int64_t strew_entries_before(const strew_bins *bins, int64_t bin) {
+  int64_t count = 0;
+  for (int64_t chunk = 0; chunk < bins->chunk_count; chunk++) count += starts_of(bins, chunk)[bin];
+  return count;
+}
+
 int64_t strew_fullest_bin(const strew_bins *bins) {
-  const uint16_t *starts = bins->starts + (bins->chunk_count - 1) / 2 * (bins->bin_count + 1);
+  const uint16_t *starts = starts_of(bins, (bins->chunk_count - 1) / 2);
   int64_t fullest = 0;
   for (int64_t bin = 1; bin < bins->bin_count; bin++) {
     if (starts[bin + 1] - starts[bin] > starts[fullest + 1] - starts[fullest]) fullest = bin;
@@ -132,24 +158,15 @@ static void flush(const strew_job *job, const strew_place *batch, const strew_bi
 
 void strew_bins_feed(const strew_job *job, const strew_place *batch, const strew_bins *bins,
                      int64_t bin, strew_sink *sink) {
-  int64_t entry_bytes = bins->entry_bytes, pitch = bins->bin_count + 1;
-  int64_t tile = job->crew.limits->tile, stride = chunk_bytes(bins);
+  int64_t tile = job->crew.limits->tile;
   gathered g;
   g.count = 0;
   for (int64_t chunk = 0; chunk < bins->chunk_count; chunk++) {
-    const uint16_t *starts = bins->starts + chunk * pitch;
-    const char *entries = bins->entries + chunk * stride;
-    if (chunk + 2 * SEGMENTS_AHEAD < bins->chunk_count) {
-      const uint16_t *later = starts + SEGMENTS_AHEAD * pitch;
-      __builtin_prefetch(later + SEGMENTS_AHEAD * pitch + bin);
-      int64_t at = later[bin] * entry_bytes,
-              last = strew_min(later[bin + 1] * entry_bytes, at + 1024);
-      for (; at < last; at += STREW_LINE_BYTES)
-        __builtin_prefetch(entries + SEGMENTS_AHEAD * stride + at);
-    }
-    for (int64_t i = starts[bin], count; i < starts[bin + 1]; i += count) {
-      count = strew_min(starts[bin + 1] - i, tile - g.count);
-      gather(job, bins, &g, entries + i * entry_bytes, count, chunk * bins->chunk);
+    strew_segment segment = strew_bins_segment(bins, chunk, bin);
+    strew_bins_prefetch_after(bins, chunk, bin);
+    for (int64_t i = 0, count; i < segment.count; i += count) {
+      count = strew_min(segment.count - i, tile - g.count);
+      gather(job, bins, &g, segment.entries + i * bins->entry_bytes, count, chunk * bins->chunk);
       if (g.count == tile) flush(job, batch, bins, &g, sink);
     }
   }

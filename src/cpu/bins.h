@@ -29,6 +29,17 @@ int64_t strew_bins_worker_bytes(const strew_bins *bins);
 void strew_bins_fill(strew_job *job, const strew_place *batch, const strew_bins *bins,
                      strew_shares scratch);
 
+/* The entries of one bin in one chunk. */
+typedef struct strew_segment {
+  const char *entries;
+  int64_t count;
+} strew_segment;
+
+strew_segment strew_bins_segment(const strew_bins *bins, int64_t chunk, int64_t bin);
+/* Call on each chunk in turn: fetches the bin's segment of a later one. */
+void strew_bins_prefetch_after(const strew_bins *bins, int64_t chunk, int64_t bin);
+int64_t strew_entries_before(const strew_bins *bins, int64_t bin);
+
 /* Judged by one chunk. */
 int64_t strew_fullest_bin(const strew_bins *bins);
 

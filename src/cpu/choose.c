@@ -21,7 +21,8 @@ enum {
   SHORT_LANE = 32,   /* updates that cost less than setting up a batch */
   MOST_SCANNERS = 4, /* threads up to which all scanning the index beats partitioning it */
   FEW_ROWS = 64,     /* for a thread: too few to share out evenly by key */
-  NARROW_ROW_BYTES = 128
+  NARROW_ROW_BYTES = 128,
+  LONG_ROW_BYTES = 384
 };
 
 /* The plain loop, with a buffer only if the reduction needs one. */
@@ -83,19 +84,26 @@ static const strew_strategy *for_scalars(strew_job *job) {
   return job->is_plain && job->crew.threads > 1 ? &strew_owners : in_order(job);
 }
 
+/* Whether sorting wide rows pays: it keeps each row's accumulators in the nearest cache. */
+static bool suits_fold(strew_job *job) {
+  const strew_limits *limits = job->crew.limits;
+  bool repeats_keys = job->updates.count / 2 >= job->key_count;
+  if ((!job->is_plain && !repeats_keys) || strew_has_hot_key(job)) return true;
+  if (job->is_plain && strew_keys_cluster(job)) return false;
+  int64_t reach = strew_job_reach(job);
+  if (strew_plan_of(job)) return reach > job->crew.threads * 2 * limits->near_bytes;
+  return repeats_keys && job->row_bytes >= LONG_ROW_BYTES && reach > limits->shared_bytes;
+}
+
 static const strew_strategy *for_rows(strew_job *job) {
   const strew_limits *limits = job->crew.limits;
-  int64_t reach = strew_job_reach(job);
-  if (job->row_bytes >= NARROW_ROW_BYTES) {
-    bool is_sorted_already =
-        strew_plan_of(job) && reach > job->crew.threads * 2 * limits->near_bytes;
-    bool would_buffer_in_vain = !job->is_plain && job->updates.count / 2 < job->key_count;
-    if (would_buffer_in_vain || strew_has_hot_key(job)) return &strew_fold;
-    if (is_sorted_already && !(job->is_plain && strew_keys_cluster(job))) return &strew_fold;
-  } else if (job->is_plain && strew_batch_work(job) < 2 * limits->near_bytes) {
+  bool is_narrow = job->row_bytes < NARROW_ROW_BYTES;
+  if (!is_narrow && suits_fold(job)) return &strew_fold;
+  if (is_narrow && job->is_plain && strew_batch_work(job) < 2 * limits->near_bytes)
     return &strew_direct;
-  }
-  bool is_cached = reach <= limits->shared_bytes;
+  /* Partitioning narrow rows would fetch each line of the updates several times. */
+  bool is_cached =
+      strew_job_reach(job) <= limits->shared_bytes * (is_narrow && job->is_plain ? 4 : 1);
   if (strew_owners.can_run(job) && (job->is_plain || is_cached) && strew_keys_cluster(job))
     return &strew_owners;
   if (suits_owners(job) && (is_cached || (job->is_plain && !is_dense_with_updates(job))))

@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+#include "cpu/bin_sort.h"
+#include "cpu/sample.h"
+
 enum { MOST_DIGIT_BITS = 11, FEWEST_FOR_RADIX = 32 };
 
 typedef struct sorting {
@@ -22,8 +25,9 @@ static int most_digit_bits(int64_t count) {
 
 int64_t strew_sort_bytes(const strew_job *job, int64_t threads) {
   int64_t count = job->updates.count;
-  return strew_times(count, 2 * sizeof(strew_pair)) +
-         (threads << most_digit_bits(count)) * (int64_t)sizeof(int64_t);
+  int64_t bytes = strew_times(count, 2 * sizeof(strew_pair)) +
+                  (threads << most_digit_bits(count)) * (int64_t)sizeof(int64_t);
+  return strew_can_bin_sort(job) ? strew_max(bytes, strew_bin_sort_bytes(job)) : bytes;
 }
 
 static void list_share(void *argument, int64_t share, int64_t worker) {
@@ -115,6 +119,9 @@ static bool shares_are_in_order(const sorting *s) {
 
 strew_sorted strew_sort_updates(strew_job *job, const strew_place *batch, const int64_t *rows,
                                 int64_t threads, void *scratch) {
+  /* Keys that cluster are often sorted already, which listing them will show. */
+  if (!rows && strew_can_bin_sort(job) && !strew_keys_cluster(job))
+    return strew_bin_sort(job, scratch);
   int64_t count = job->updates.count;
   strew_crew crew = job->crew;
   crew.threads = strew_clamp(count / (crew.limits->thread_bytes / 32), 1, threads);

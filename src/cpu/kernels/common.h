@@ -24,6 +24,12 @@
 #define RING_OPS (OP_BIT(ADD) | OP_BIT(MUL))
 #define ORDER_OPS (OP_BIT(MIN) | OP_BIT(MAX))
 
+#if defined(__AVX512F__)
+enum { VECTOR_FLOATS = 16 };
+#else
+enum { VECTOR_FLOATS = 8 };
+#endif
+
 enum {
   AHEAD_BYTES = 2048, /* prefetches in flight: memory's latency times a core's bandwidth */
   AHEAD_CELLS = 32,

@@ -5,9 +5,9 @@
  *   OPS            the ops to build, as OP_BITs
  *   COMBINE, IDENTITY, MEAN    rules: (op, held, held), (op, held *) and (held, count)
  *
- * and, where they are more than a cast: WIDEN and NARROW for one element, WIDEN_EIGHT and
- * NARROW_EIGHT for a vector. WEIGHTED adds propagate's weights, IS_NAN serves `locate`, and
- * COMBINE_ONE replaces COMBINE outside vector loops. */
+ * and, where they are more than a cast: WIDEN and NARROW for one element, WIDEN_VECTOR and
+ * NARROW_VECTOR for (count, to, from) of up to VECTOR_FLOATS. WEIGHTED adds propagate's weights,
+ * IS_NAN serves `locate`, and COMBINE_ONE replaces COMBINE outside vector loops. */
 
 #include "cpu/kernels/lanes.h"
 
@@ -91,8 +91,8 @@ const strew_type_kernels PER_ISA(TYPE) = {.held_bytes = sizeof(HELD),
 #undef MEAN
 #undef WIDEN
 #undef NARROW
-#undef WIDEN_EIGHT
-#undef NARROW_EIGHT
+#undef WIDEN_VECTOR
+#undef NARROW_VECTOR
 #undef WEIGHTED
 #undef IS_NAN
 #undef COMBINE_ONE

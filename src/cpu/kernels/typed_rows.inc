@@ -3,13 +3,14 @@
 /* A constant `count` of elements, which compilers turn into straight vector code. */
 SPECIALIZED void T(combine_block)(strew_op op, int count, T(held) *restrict cells,
                                   const T(stored) *restrict values) {
-#ifdef WIDEN_EIGHT
-  if (count >= 8) {
-    for (int at = 0; at < count; at += 8) {
-      HELD wide[8];
-      WIDEN_EIGHT(wide, values + at);
+#ifdef WIDEN_VECTOR
+  if (count >= 4) {
+    int each = count < VECTOR_FLOATS ? count : VECTOR_FLOATS;
+    for (int at = 0; at < count; at += each) {
+      HELD wide[VECTOR_FLOATS];
+      WIDEN_VECTOR(each, wide, values + at);
 #pragma omp simd
-      for (int i = 0; i < 8; i++) cells[at + i] = COMBINE(op, cells[at + i], wide[i]);
+      for (int i = 0; i < each; i++) cells[at + i] = COMBINE(op, cells[at + i], wide[i]);
     }
     return;
   }
@@ -97,18 +98,27 @@ SPECIALIZED void T(meet_row)(strew_op op, char *cells, int64_t cell_step, char *
   }
 }
 
+SPECIALIZED void T(widen_block)(int count, T(held) *restrict to, const T(stored) *restrict from) {
+#ifdef WIDEN_VECTOR
+  WIDEN_VECTOR(count, to, from);
+#else
+#pragma omp simd
+  for (int i = 0; i < count; i++) to[i] = (HELD)WIDEN(from[i]);
+#endif
+}
+
 static void T(widen_row)(char *held, const char *stored, int64_t step, int64_t count) {
   T(held) *restrict to = (T(held) *)held;
   int64_t at = 0;
   if (step == sizeof(STORED)) {
     const T(stored) *restrict from = (const T(stored) *)stored;
-    for (; at + 8 <= count; at += 8) {
-#ifdef WIDEN_EIGHT
-      WIDEN_EIGHT(to + at, from + at);
-#else
-#pragma omp simd
-      for (int i = 0; i < 8; i++) to[at + i] = (HELD)WIDEN(from[at + i]);
-#endif
+    for (; at + VECTOR_FLOATS <= count; at += VECTOR_FLOATS) {
+      T(widen_block)(VECTOR_FLOATS, to + at, from + at);
+      __asm__(""); /* or compilers turn the loop into a call */
+    }
+    if (count - at >= 8) {
+      T(widen_block)(8, to + at, from + at);
+      at += 8;
     }
   }
   for (; at < count; at++) {
@@ -117,17 +127,31 @@ static void T(widen_row)(char *held, const char *stored, int64_t step, int64_t c
   }
 }
 
-SPECIALIZED void T(finish_eight)(bool divides, T(stored) *restrict to, const T(held) *restrict from,
-                                 int64_t divisor) {
-#ifdef NARROW_EIGHT
-  HELD results[8];
+SPECIALIZED void T(finish_block)(bool divides, int count, T(stored) *restrict to,
+                                 const T(held) *restrict from, int64_t divisor) {
+#ifdef NARROW_VECTOR
+  HELD results[VECTOR_FLOATS];
 #pragma omp simd
-  for (int i = 0; i < 8; i++) results[i] = divides ? MEAN(from[i], divisor) : from[i];
-  NARROW_EIGHT(to, results);
+  for (int i = 0; i < count; i++) results[i] = divides ? MEAN(from[i], divisor) : from[i];
+  NARROW_VECTOR(count, to, results);
 #else
 #pragma omp simd
-  for (int i = 0; i < 8; i++) to[i] = (STORED)NARROW(divides ? MEAN(from[i], divisor) : from[i]);
+  for (int i = 0; i < count; i++)
+    to[i] = (STORED)NARROW(divides ? MEAN(from[i], divisor) : from[i]);
 #endif
+}
+
+/* Returns how many elements that covers. */
+SPECIALIZED int64_t T(finish_blocks)(bool divides, T(stored) * to, const T(held) * from,
+                                     int64_t count, int64_t divisor) {
+  int64_t at = 0;
+  for (; at + VECTOR_FLOATS <= count; at += VECTOR_FLOATS) {
+    T(finish_block)(divides, VECTOR_FLOATS, to + at, from + at, divisor);
+    __asm__("");
+  }
+  if (count - at < 8) return at;
+  T(finish_block)(divides, 8, to + at, from + at, divisor);
+  return at + 8;
 }
 
 static void T(finish_row)(char *stored, int64_t step, const char *held, int64_t count,
@@ -135,10 +159,9 @@ static void T(finish_row)(char *stored, int64_t step, const char *held, int64_t 
   const T(held) *from = (const T(held) *)held;
   T(stored) *to = (T(stored) *)stored;
   int64_t at = 0;
-  if (step == sizeof(STORED) && divisor > 1) {
-    for (; at + 8 <= count; at += 8) T(finish_eight)(true, to + at, from + at, divisor);
-  } else if (step == sizeof(STORED)) {
-    for (; at + 8 <= count; at += 8) T(finish_eight)(false, to + at, from + at, divisor);
+  if (step == sizeof(STORED)) {
+    at = divisor > 1 ? T(finish_blocks)(true, to, from, count, divisor)
+                     : T(finish_blocks)(false, to, from, count, 0);
   }
   for (; at < count; at++) {
     *(T(stored) *)(stored + at * step) =

@@ -155,13 +155,14 @@ static strew_status run_together(folding *f) {
   STREW_TRY(strew_job_status(job));
   if (problem->positions) clear_positions(job);
 
-  /* A span's rows are copied in, folded and searched while they are in the cache. */
   int64_t rows = f->sorted.count + (job->copies_in ? job->key_count : 0);
   int64_t work = strew_times(rows, strew_update_work(job));
   f->groups = strew_crew_items(crew, job->batches.count, work);
   f->spans = strew_divide_up(strew_crew_items(crew, rows, strew_update_work(job)), f->groups);
-  f->spans =
-      strew_clamp(strew_max(f->spans, work / crew->limits->near_bytes), 1, strew_max(rows, 1));
+  /* A span's rows are copied in, folded and searched while they are in the cache. */
+  if (job->copies_in || problem->positions)
+    f->spans = strew_max(f->spans, work / crew->limits->near_bytes);
+  f->spans = strew_clamp(f->spans, 1, strew_max(rows, 1));
   f->pieces =
       strew_clamp(job->row_bytes / STREW_LINE_BYTES, 1, strew_divide_up(crew->threads, f->groups));
   strew_crew_run(crew, f->groups * f->spans * f->pieces, run_span, f);
