@@ -1,15 +1,16 @@
 #include "cpu/limits.h"
 
+/* Found by timing every strategy over a range of sizes, on a core with 1.25 MiB of L2. */
 static const strew_limits full_size = {
     .tile = STREW_TILE,
-    .thread_bytes = 192 << 10, /* about 15 us, three times the cost of waking a thread */
-    .item_bytes = 256 << 10,   /* half of the smallest L2 */
-    .near_bytes = 512 << 10,
+    .thread_bytes = 192 << 10, /* about 15 us at one core's bandwidth */
+    .item_bytes = 256 << 10,
+    .near_bytes = 512 << 10, /* leaves L2 room for the streams; half and twice were no faster */
     .shared_bytes = 8 << 20,
     .stream_bytes = 12 << 20,
     .piece_bytes = 1024, /* shorter bursts read memory much more slowly */
     .crowd = 64,
-    .chunk = 32 << 10, /* its keys and entries fit in L2 together */
+    .chunk = 32 << 10, /* its keys and entries fit in L2 together, and a place in 16 bits */
 };
 
 static const strew_limits miniature = {

@@ -1,4 +1,4 @@
-/* Every threshold of the CPU back end. */
+/* The thresholds of the CPU back end that stand for sizes of the machine. */
 #ifndef STREW_CPU_LIMITS_H
 #define STREW_CPU_LIMITS_H
 
@@ -14,7 +14,7 @@ typedef struct strew_limits {
   int64_t shared_bytes; /* a target that stays in the shared cache */
   int64_t stream_bytes; /* an output that is not worth caching */
   int64_t piece_bytes;  /* the narrowest piece of a row that is a thread's own */
-  int64_t crowd;        /* updates to a key, of which few set a new min or max */
+  int64_t crowd;        /* updates to a key that dwarf a pass over the keys */
   int64_t chunk;        /* updates partitioned at a time */
 } strew_limits;
 

@@ -7,7 +7,7 @@
 /* Whether updates that are near in order are near in the table, as with a sorted index. */
 bool strew_keys_cluster(strew_job *job);
 
-/* Whether one key takes more than about twice a thread's share of the updates. */
+/* Whether one key takes well over a thread's share of the updates. */
 bool strew_has_hot_key(strew_job *job);
 
 /* Cuts the keys into ranges with about as many updates each: fills `parts` + 1 bounds. */

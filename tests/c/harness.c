@@ -73,13 +73,19 @@ static bool is_selected(const char *name, char **words, int count) {
 
 int main(int argc, char **argv) {
   int first_word = 1;
+  const char *excepted = "";
   for (; first_word < argc && argv[first_word][0] == '-'; first_word += 2) {
-    bool is_seed = strcmp(argv[first_word], "--seed") == 0;
-    if (first_word + 1 == argc || (!is_seed && strcmp(argv[first_word], "--percent") != 0)) {
-      printf("usage: %s [--percent N] [--seed N] [part of a test's name ...]\n", argv[0]);
+    const char *option = argv[first_word], *value = argv[first_word + 1];
+    if (value && strcmp(option, "--seed") == 0) {
+      only_seed = strtoll(value, NULL, 10);
+    } else if (value && strcmp(option, "--percent") == 0) {
+      percent = strtoll(value, NULL, 10);
+    } else if (value && strcmp(option, "--except") == 0) {
+      excepted = value;
+    } else {
+      printf("usage: %s [--percent N] [--seed N] [--except NAME] [part of a name ...]\n", argv[0]);
       return 2;
     }
-    *(is_seed ? &only_seed : &percent) = strtoll(argv[first_word + 1], NULL, 10);
   }
   setvbuf(stdout, NULL, _IOLBF, 0);
   last_note = mmap(NULL, NOTE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -89,6 +95,7 @@ int main(int argc, char **argv) {
   int failed = 0;
   for (int i = 0; i < test_count; i++) {
     if (!is_selected(tests[i].name, argv + first_word, argc - first_word)) continue;
+    if (strcmp(tests[i].name, excepted) == 0) continue;
     last_note[0] = '\0';
     int status = run_in_child(tests[i].body);
     passed += status == 0;

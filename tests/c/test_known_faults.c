@@ -242,6 +242,26 @@ TEST_ON_EVERY_PATH(a_source_may_overlap_the_target) {
   CHECK(HOLDS(float, a, 40, 10, 20, 30));
 }
 
+/* Crowded cells tell their hits by differing from the identity, which the first here never does. */
+TEST_ON_EVERY_PATH(a_cell_hit_only_by_the_identity_is_still_hit) {
+  enum { COUNT = 3000 };
+  static const strew_reduce reductions[] = {STREW_ADD, STREW_MIN, STREW_MAX};
+  const float identities[] = {-0.0F, INFINITY, -INFINITY}, others[] = {COUNT - 1, 1, 1};
+  for (int r = 0; r < COUNT_OF(reductions); r++) {
+    static int64_t index[COUNT];
+    static float src[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+      index[i] = i != COUNT / 3;
+      src[i] = index[i] ? 1 : identities[r];
+    }
+    float d[] = {7, 8, 9};
+    strew_tensor data = VECTOR(STREW_FLOAT32, d);
+    CHECK(!strew_scatter(context, &data, &data, &VECTOR(STREW_INT64, index),
+                         &VECTOR(STREW_FLOAT32, src), 0, reductions[r], &without_self));
+    CHECK(HOLDS(float, d, identities[r], others[r], 9));
+  }
+}
+
 /* The sum of ones stops at 2^24, and the count is rounded once, to 2^24 + 4. */
 TEST(a_count_past_float32_is_rounded_once) {
   const int64_t count = (1 << 24) + 3;

@@ -18,7 +18,9 @@ def build(source):
 
 
 def test_c_tests(build):
-    print(run(*QEMU, build / "tests" / "c" / "strew_tests", "--percent", "5"))
+    # qemu-user itself aborts when the child of a threaded process starts a thread.
+    options = ["--percent", "5", "--except", "threads_start_again_after_fork"]
+    print(run(*QEMU, build / "tests" / "c" / "strew_tests", *options))
 
 
 def test_floats_have_this_machines_bits(source, build, prefix, tmp_path):

@@ -57,7 +57,7 @@ def bare_python(wheel, tmp_path_factory):
 
 
 def test_git_url_without_the_runtimes_headers(source, tmp_path):
-    requirement = f"strew[onnxruntime] @ git+{source.as_uri()}"
+    requirement = f"strew[onnxruntime] @ git+file://localhost{source}"
     python = install_afresh(tmp_path, requirement, CMAKE_PREFIX_PATH="")
     run(python, "-c", SCATTER)
     script = "import onnxruntime as ort, strew.onnxruntime as s; s.register(ort.SessionOptions())"
