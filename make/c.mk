@@ -11,7 +11,7 @@ $(BIN)/cmake -S . -B build/$(1) --log-level=WARNING -DSTREW_BUILD_TESTS=ON $(CMA
 $(BIN)/cmake --build build/$(1) --target $(3)
 endef
 
-instrumented = -DCMAKE_BUILD_TYPE=None -DCMAKE_C_COMPILER=$(1) -DCMAKE_C_FLAGS="$(2)"
+instrumented = -DCMAKE_BUILD_TYPE=None -DCMAKE_C_COMPILER=$(1) -DCMAKE_C_FLAGS="-DSTREW_UNSPECIALIZED $(2)"
 SANITIZE := -O1 -gline-tables-only -fno-sanitize-recover=all
 # The fuzzer shares this build. It has no magic numbers to find, so comparisons are not traced.
 ASAN := $(call instrumented,clang,$(SANITIZE) -fsanitize=address -fsanitize=undefined \

@@ -69,7 +69,7 @@ static strew_status group(const strew_crew *crew, strew_plan *plan) {
   strew_view keys = {.dtype = STREW_INT64};
   strew_problem problem = {
       .dtype = STREW_UINT8, .include_self = true, .loop_count = 1, .term_count = 1};
-  problem.table = (char *)plan->keys;
+  problem.table = problem.values = (char *)plan->keys;
   problem.loops[0] =
       (strew_loop){.count = plan->count, .ordered = true, .index = {sizeof(int64_t)}};
   problem.terms[0] = (strew_term){.index = (const char *)plan->keys,
@@ -127,10 +127,11 @@ strew_status strew_cpu_plan_offsets(strew_site *site, const strew_view *offsets,
   for (int64_t i = 0; i <= plan->size; i++) {
     int64_t offset = offset_at(&crew, offsets, i);
     if (i == 0 ? offset != 0 : offset < plan->count) {
+      bool is_negative = offset < 0 && strew_is_signed(offsets->dtype);
       return strew_fail(STREW_ERROR_VALUE,
-                        "offsets must start at 0 and never decrease, but %" PRId64
+                        "offsets must start at 0, never decrease and fit int64, but %s%" PRIu64
                         " stands at position %" PRId64,
-                        offset, i);
+                        is_negative ? "-" : "", is_negative ? -(uint64_t)offset : (uint64_t)offset, i);
     }
     plan->count = offset;
   }

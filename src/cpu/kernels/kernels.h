@@ -5,8 +5,13 @@
 
 #include "core/dtype.h"
 
-/* For functions with an argument that each caller makes constant. */
+/* For functions with an argument that each caller makes constant. Instrumented builds do without
+ * the copies, which would take them minutes to compile. */
+#ifdef STREW_UNSPECIALIZED
+#define SPECIALIZED static inline
+#else
 #define SPECIALIZED static inline __attribute__((always_inline))
+#endif
 
 enum {
   STREW_LINE_BYTES = 64,
