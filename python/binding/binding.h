@@ -166,7 +166,6 @@ typedef struct subscript {
 } subscript;
 
 bool load_subscript(call *c, subscript *result);
-void narrow_to_window(operand *data, const strew_window *window);
 
 /* ---- The module's parts ---- */
 

@@ -14,11 +14,20 @@ static bool read_axis(const call *c, int64_t *axis) {
          read_integer(c->args[ARG_AXIS], parameter_name(c->form, ARG_AXIS), axis);
 }
 
+/* The core would refuse an opaque type too, but knows only its width. */
+static bool read_reduction(const call *c, strew_reduce *reduce) {
+  if (!read_reduce(c->args[ARG_REDUCE], reduce)) return false;
+  if (*reduce == STREW_ASSIGN || !strew_is_opaque(c->data.tensor.dtype)) return true;
+  PyErr_Format(PyExc_TypeError, "elements of type %S can be assigned, but not reduced",
+               c->data.descr);
+  return false;
+}
+
 static PyObject *write_with(call *c, write_fn *write) {
   int64_t axis;
   strew_reduce reduce = STREW_ASSIGN;
   operand index, values;
-  if (!read_axis(c, &axis) || !read_reduce(c->args[ARG_REDUCE], &reduce) ||
+  if (!read_axis(c, &axis) || !read_reduction(c, &reduce) ||
       !load_argument(c, ARG_INDEX, ROLE_INDEX, &index) ||
       !load_argument(c, ARG_VALUES, ROLE_VALUES, &values) || !enter_core(c)) {
     return NULL;
@@ -98,28 +107,22 @@ static PyObject *run_index_put(call *c) {
   strew_reduce reduce = STREW_ASSIGN;
   subscript where;
   operand values;
-  if (!read_reduce(c->args[ARG_REDUCE], &reduce) || !load_subscript(c, &where) ||
+  if (!read_reduction(c, &reduce) || !load_subscript(c, &where) ||
       !load_argument(c, ARG_VALUES, ROLE_VALUES, &values) || !enter_core(c)) {
     return NULL;
   }
-  const strew_tensor *data = &c->data.tensor;
+  const strew_window *window = where.whole ? NULL : &where.window;
   return leave_core(
-      c, where.whole
-             ? strew_index_put(c->context, c->given_out, data, where.entries, where.count,
-                               &values.tensor, reduce, &c->options)
-             : strew_index_put_window(c->context, c->given_out, data, &where.window, where.entries,
-                                      where.count, &values.tensor, reduce, &c->options));
+      c, strew_index_put_window(c->context, c->given_out, &c->data.tensor, window, where.entries,
+                                where.count, &values.tensor, reduce, &c->options));
 }
 
 static PyObject *run_index_get(call *c) {
   subscript where;
   if (!load_subscript(c, &where) || !enter_core(c)) return NULL;
-  operand part = c->data;
-  part.tensor.shape = part.shape;
-  part.tensor.strides = part.strides;
-  if (!where.whole) narrow_to_window(&part, &where.window);
-  return leave_core(c, strew_index_get(c->context, c->given_out, &part.tensor, where.entries,
-                                       where.count, &c->options));
+  const strew_window *window = where.whole ? NULL : &where.window;
+  return leave_core(c, strew_index_get_window(c->context, c->given_out, &c->data.tensor, window,
+                                              where.entries, where.count, &c->options));
 }
 
 static PyObject *run_segment_reduce(call *c) {
@@ -127,8 +130,7 @@ static PyObject *run_segment_reduce(call *c) {
   strew_reduce reduce = STREW_ADD;
   bool return_arg = false;
   operand index;
-  if (!read_axis(c, &axis) || !read_size(c->args[ARG_SIZE], &size) ||
-      !read_reduce(c->args[ARG_REDUCE], &reduce) ||
+  if (!read_axis(c, &axis) || !read_size(c->args[ARG_SIZE], &size) || !read_reduction(c, &reduce) ||
       !read_flag(c->args[ARG_RETURN_ARG], &return_arg) ||
       !load_argument(c, ARG_INDEX, ROLE_INDEX, &index) || !enter_core(c)) {
     return NULL;
@@ -146,7 +148,11 @@ static PyObject *run_propagate(call *c) {
   strew_reduce reduce = STREW_ADD;
   operand from, to, weights;
   bool weighted = c->args[ARG_VALUES] && c->args[ARG_VALUES] != Py_None;
-  if (!read_size(c->args[ARG_SIZE], &size) || !read_reduce(c->args[ARG_REDUCE], &reduce) ||
+  /* Before the weights, which would be blamed for not converting to this type. */
+  if (c->data.tensor.dtype != STREW_FLOAT32 && c->data.tensor.dtype != STREW_FLOAT64) {
+    return PyErr_Format(PyExc_TypeError, "x must be float32 or float64, not %S", c->data.descr);
+  }
+  if (!read_size(c->args[ARG_SIZE], &size) || !read_reduction(c, &reduce) ||
       !load_argument(c, ARG_SOURCE_INDEX, ROLE_INDEX, &from) ||
       !load_argument(c, ARG_INDEX, ROLE_INDEX, &to) ||
       (weighted && !load_argument(c, ARG_VALUES, ROLE_VALUES, &weights)) || !enter_core(c)) {

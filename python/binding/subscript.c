@@ -138,20 +138,3 @@ bool load_subscript(call *c, subscript *result) {
   add_whole_axes(c, window, &axis, c->data.tensor.rank - axis);
   return true;
 }
-
-void narrow_to_window(operand *data, const strew_window *window) {
-  /* Unsigned, because strides may overflow until the core has checked them. */
-  uint64_t strides[STREW_MAX_RANK], offset = 0;
-  bool empty = element_count(&data->tensor) == 0;
-  for (int d = 0; d < data->tensor.rank; d++) {
-    strides[d] = empty ? 0 : (uint64_t)data->strides[d];
-    offset += (uint64_t)window->starts[d] * strides[d];
-  }
-  if (offset) data->tensor.data = (char *)data->tensor.data + (int64_t)offset;
-  data->tensor.rank = window->rank;
-  for (int d = 0; d < window->rank; d++) {
-    int axis = window->axes[d];
-    data->shape[d] = window->shape[d];
-    data->strides[d] = axis < 0 ? 0 : (int64_t)(strides[axis] * (uint64_t)window->steps[d]);
-  }
-}

@@ -174,8 +174,7 @@ strew_status strew_request_read(strew_request *request, const strew_tensor *out)
   STREW_TRY(strew_read_output(call, "out", out, &result));
   if (out) {
     STREW_TRY(separate_indices(request, &result));
-    STREW_TRY(strew_separate(call, &request->data, &result));
-    if (request->window) strew_request_window(request, request->window);
+    STREW_TRY(strew_separate(call, request->window ? &request->windowed : &request->data, &result));
   }
   lowering l;
   start(&l, request, !out);

@@ -119,12 +119,20 @@ strew_status strew_index_put(strew_context *context, const strew_tensor *out,
   return strew_index_put_window(context, out, data, NULL, indices, count, values, reduce, options);
 }
 
-strew_status strew_index_get(strew_context *context, const strew_tensor *out,
-                             const strew_tensor *data, const strew_tensor *const *indices,
-                             int64_t count, const strew_options *options) {
+strew_status strew_index_get_window(strew_context *context, const strew_tensor *out,
+                                    const strew_tensor *data, const strew_window *window,
+                                    const strew_tensor *const *indices, int64_t count,
+                                    const strew_options *options) {
   strew_request request;
   strew_status status = strew_request_begin(&request, context, options, "data", data);
+  if (!status && window) strew_request_window(&request, window);
   if (!status) status = describe(&request, indices, count);
   if (!status) status = strew_request_read(&request, out);
   return strew_call_end(&request.call, status);
+}
+
+strew_status strew_index_get(strew_context *context, const strew_tensor *out,
+                             const strew_tensor *data, const strew_tensor *const *indices,
+                             int64_t count, const strew_options *options) {
+  return strew_index_get_window(context, out, data, NULL, indices, count, options);
 }

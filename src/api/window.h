@@ -20,4 +20,10 @@ strew_status strew_index_put_window(strew_context *context, const strew_tensor *
                                     const strew_tensor *values, strew_reduce reduce,
                                     const strew_options *options);
 
+/* strew_index_get from a window of `data`. Unlike a view, it lets errors name the data's axes. */
+strew_status strew_index_get_window(strew_context *context, const strew_tensor *out,
+                                    const strew_tensor *data, const strew_window *window,
+                                    const strew_tensor *const *indices, int64_t count,
+                                    const strew_options *options);
+
 #endif

@@ -25,6 +25,8 @@ BAD_CALLS = [
     (IndexError, "-1", lambda d: scatter(d, [[0, -1]], allow_negative=False)),
     (IndexError, "9.*length 40", lambda d: put(d, np.s_[1:, [0, 99]])),
     (IndexError, "9.*length 3", lambda d: put(d, np.s_[9, :0])),
+    (IndexError, "axis 1 of length 40", lambda d: put(d, np.s_[None, 1:, 99])),
+    (IndexError, "axis 1 of length 40", lambda d: strew.index_get(d, np.s_[None, 1:, 99])),
     (IndexError, "120.*length 120", lambda d: strew.put_along_axis(d, [0, 120], 1, None, out=d)),
     (IndexError, "too many", lambda d: put(d, (0, 0, 0))),
     (IndexError, "too many", lambda d: put(d, (True,) * 40)),
@@ -95,6 +97,13 @@ BAD_CALLS = [
     (TypeError, "missing.*'src'", lambda d: strew.scatter(d, I)),
     (TypeError, "at most 3", lambda d: strew.gather(d, I, 0, d)),
     (TypeError, "float32", lambda d: strew.propagate([[1]], [0], [0])),
+    (TypeError, "x must be float32", lambda d: strew.propagate([[1]], [0], [0], weights=[0.5])),
+    (
+        TypeError,
+        "datetime64.*not reduced",
+        lambda d: strew.segment_reduce(np.zeros(1, "M8[s]"), [0]),
+    ),
+    (TypeError, "explain", lambda d: strew.explain(d)),
 ]
 
 
@@ -144,3 +153,8 @@ def test_clipping_or_wrapping_into_an_empty_axis(bounds):
 def test_reduction_names(names, expected):
     for name in names.split():
         assert strew.scatter([6], [0, 0], [2, 3], reduce=name) == [expected]
+
+
+def test_a_plan_cannot_flatten_an_array_without_a_flat_view():
+    with pytest.raises(TypeError, match="flat view"):
+        strew.take_along_axis(np.zeros((2, 3)).T, strew.Plan([0], 6), None)
