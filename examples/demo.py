@@ -24,7 +24,7 @@ def load_edges(path: str) -> Array:
         edges = np.lib.format.open_memmap(path, mode="r")
     except OSError as error:
         sys.exit(f"{path}: {error.strerror}")
-    except (ValueError, OverflowError):
+    except Exception:  # NumPy lets its parsers' own errors through for a damaged header
         sys.exit(f"{path}: not a complete .npy file of numbers")
     if edges.dtype.kind not in "iu":
         sys.exit(f"{path}: edges must be integers, not {edges.dtype}")

@@ -3,7 +3,9 @@
 Each writes to the caller's memory only in its last step, so a failure still changes nothing.
 """
 
+import contextlib
 import math
+import mmap
 from collections.abc import Callable
 from typing import Any
 
@@ -34,6 +36,20 @@ def _same_view(data: object, out: Array) -> bool:
     return isinstance(data, np.ndarray) and data.__array_interface__ == out.__array_interface__
 
 
+def _sparse_like(array: Array) -> Array:
+    """An array whose pages exist only once touched. NumPy's own would be huge pages, of 2 MiB."""
+    try:
+        memory = mmap.mmap(-1, array.nbytes, flags=mmap.MAP_PRIVATE)
+    except OSError as error:
+        raise MemoryError(f"no address space for {array.nbytes} bytes of scratch") from error
+    with contextlib.suppress(OSError):  # a kernel without huge pages refuses the advice
+        memory.madvise(mmap.MADV_NOHUGEPAGE)
+    # In the array's own order of axes, so that neighbours share pages here as they do there.
+    order = np.argsort([-abs(stride) for stride in array.strides], kind="stable")
+    shape = [array.shape[axis] for axis in order]
+    return np.ndarray(shape, array.dtype, memory).transpose(np.argsort(order))
+
+
 def _update_touched(name: str, arguments: Arguments, raw: Array) -> bool:
     """If the updates are few, apply them to the swapped bits `raw` at a cost that follows them."""
     write = getattr(_core, name)
@@ -47,7 +63,7 @@ def _update_touched(name: str, arguments: Arguments, raw: Array) -> bool:
     not_for_reading = (data, values, "out", "reduce", "include_self", "order")
     where = {key: value for key, value in arguments.items() if key not in not_for_reading}
     swapped = arguments["out"].dtype
-    work = np.empty(raw.shape, raw.dtype)  # only the pages that are touched ever exist
+    work = _sparse_like(raw)
     before = with_byte_order(read(raw, **where).view(swapped), raw.dtype)
     write(work, **where, **{values: before}, out=work)
     write(**arguments | {data: work, "out": work})
@@ -93,6 +109,8 @@ def along_flattened(name: str, arguments: Arguments, shape: tuple[int, ...]) -> 
     del arguments["axis"]
     bounds = arguments.get("bounds", "raise")
     allow_negative = arguments.get("allow_negative", True)
+    if isinstance(given, _core.Plan):
+        raise TypeError("with axis=None, a Plan needs an arr and an out that have flat views")
     tensor = wrap(given, "indices")
     index = tensor.on_host() if tensor else as_index(given, "indices", bounds in ("drop", "clip"))
 
@@ -113,9 +131,9 @@ def along_flattened(name: str, arguments: Arguments, shape: tuple[int, ...]) -> 
     if name == "take_along_axis":
         return _core.index_get(arr, tuple(subscript), **arguments)
     values = arguments.pop("values")
-    lengths = np.shape(values)
-    if len(lengths) > 1 or (lengths and not broadcast and lengths[0] < index.size):
+    lengths = () if broadcast else np.shape(values)  # index_put checks what is to broadcast
+    if len(lengths) > 1 or (lengths and lengths[0] < index.size):
         raise ValueError(f"values of shape {lengths} do not fit indices of shape {index.shape}")
-    if lengths and not broadcast:
+    if lengths:
         values = values[: index.size]
     return _core.index_put(arr, tuple(subscript), values, **arguments)

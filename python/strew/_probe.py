@@ -71,6 +71,6 @@ def explain(
     >>> sorted(how.loops), how.threads, bool(data.any())
     ([('slice', 8), ('updates', 3)], 1, False)
     """
-    if function not in _EXPLAINABLE:
+    if not any(function is known for known in _EXPLAINABLE):
         raise TypeError(f"explain() takes one of strew's indexing functions, not {function!r}")
     return probe(lambda: function(*args, **kwargs), dry_run=True)[1]

@@ -169,3 +169,16 @@ def test_a_large_result_is_an_ordinary_array():
     result.resize(2**18, refcheck=False)
     assert result[2**17 - 2 : 2**17 + 1].tolist() == [2, 3, 0]
     assert np._core.multiarray.get_handler_name() == "default_allocator"
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_flattened_values_may_have_spare_axes_in_any_layout(order):
+    result = strew.put_along_axis(np.zeros((2, 2), order=order), [1, 3], [[7, 8]], None)
+    assert result.tolist() == [[0, 7], [0, 8]]
+
+
+def test_reading_a_slice_into_the_same_array():
+    data = np.arange(12).reshape(3, 4)
+    subscript = np.s_[:0:-1, [3, 0, 0, 1]]
+    expected = data[subscript]
+    assert np.array_equal(strew.index_get(data, subscript, out=data[1:]), expected)

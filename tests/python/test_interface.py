@@ -165,6 +165,7 @@ def test_demo(tmp_path):
         (lambda path: None, "No such file"),
         (lambda path: path.write_text(""), "not a complete .npy"),
         (lambda path: path.write_text("0,1\n1,2\n"), "not a complete .npy"),
+        (lambda path: path.write_bytes(b"\x93NUMPY\1\0\2\0{\n"), "not a complete .npy"),
         (lambda path: np.save(path, np.array([{}, {}])), "not a complete .npy"),
         (lambda path: np.save(path, np.ones((2, 3))), "integers"),
         (lambda path: np.save(path, np.ones((3, 2), int)), "(3, 2)"),

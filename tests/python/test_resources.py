@@ -15,6 +15,8 @@ import strew
 from strew._probe import INSTRUCTION_SETS
 
 MIB = 2**20
+# Not ru_maxrss, which starts from the parent's peak and so hides growth below that.
+PEAK = "peak = lambda: int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) << 10"
 
 
 @pytest.mark.parametrize(
@@ -125,9 +127,9 @@ def test_impossible_sizes_are_refused_under_a_memory_cap():
 
 
 def test_cost_in_place_follows_the_updates():
-    code = """
-        import mmap, resource, ml_dtypes
-        def peak(): return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    code = f"""
+        import mmap, ml_dtypes
+        {PEAK}
         memory = mmap.mmap(-1, 4 * 2**30, mmap.MAP_PRIVATE)
         types = "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16 >f4".split()
         start, calls = peak(), 0
@@ -136,7 +138,7 @@ def test_cost_in_place_follows_the_updates():
             rows = flat.reshape(-1, 64)
             for reduce in "assign add mul min max mean".split():
                 for include_self in True, False:
-                    keywords = {"reduce": reduce, "include_self": include_self}
+                    keywords = dict(reduce=reduce, include_self=include_self)
                     strew.scatter(flat, [0, -1, 0], 1, out=flat, **keywords)
                     strew.scatter_slices(rows, [0, -1, 0], 1, out=rows, **keywords)
                     strew.put_along_axis(rows.T, [0, -1, 0], 1, None, out=rows.T, **keywords)
@@ -216,3 +218,17 @@ def test_no_references_or_memory_leak():
         assert tracemalloc.get_traced_memory()[0] - allocated < 300 * 16
     finally:
         tracemalloc.stop()
+
+
+def test_few_updates_to_a_byte_swapped_target_touch_little_memory():
+    code = f"""
+        import mmap
+        {PEAK}
+        memory = mmap.mmap(-1, 2**30, flags=mmap.MAP_PRIVATE)
+        data = np.frombuffer(memory, ">f4").reshape(-1, 64).T
+        before = peak()
+        strew.scatter_slices(data, [0, 2**21, 0], 1, 1, "add", out=data)
+        assert (data[:, 0] == 2).all() and (data[:, 2**21] == 1).all()
+        print(peak() - before)
+    """
+    assert int(run_python(code)) < 64 * MIB
