@@ -4,6 +4,7 @@
 #define TESTS_CUDA_HOST_LAUNCH_H
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <functional>
 #include <memory>
@@ -76,6 +77,17 @@ T atomic_add(T *cell, T value) {
   return before;
 }
 
+inline float flushed(float x) {
+  return std::fpclassify(x) == FP_SUBNORMAL ? std::copysign(0.0F, x) : x;
+}
+
+/* As in a GPU's global memory, subnormal inputs and results become zeros. */
+inline float atomic_add(float *cell, float value) {
+  const float before = *cell;
+  *cell = flushed(flushed(before) + flushed(value));
+  return before;
+}
+
 template <class T>
 void atomic_min(T *cell, T value) {
   *cell = std::min(*cell, value);
@@ -94,7 +106,7 @@ inline uint32_t atomic_compare_swap(uint32_t *cell, uint32_t expected, uint32_t 
 
 inline void atomic_add_four(float *cells, const float (&values)[4]) {
   enforce(reinterpret_cast<uintptr_t>(cells) % 16 == 0, "a vector atomic is aligned");
-  for (int i = 0; i < 4; i++) cells[i] += values[i];
+  for (int i = 0; i < 4; i++) atomic_add(cells + i, values[i]);
 }
 
 inline uint64_t multiply_high(uint64_t a, uint64_t b) {
