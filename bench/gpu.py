@@ -1,15 +1,18 @@
 """Time strew on a GPU beside PyTorch, in its default and its deterministic mode, and a copy.
 
-Every call writes into memory that exists already. strew's time includes its index check and its
-sort; "planned" leaves out both. The copy moves as many bytes as there are updates or reads.
+Every call writes into memory that exists already, and holds zeros. strew's time includes its index
+check and its sort; "planned" leaves out both. The copy moves as many bytes as there are updates or
+reads.
 """
 
 import argparse
 import contextlib
 import functools
 import json
+import re
 import statistics
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -136,11 +139,12 @@ class Workloads:
         )
 
 
-def milliseconds(call: Callable[[], object], device: str) -> float:
+def milliseconds(call: Callable[[], object], out: Tensor) -> float:
     """The median from an idle device to an idle device, so that launches and waits count."""
-    wait = torch.get_device_module(device).synchronize
+    wait = torch.get_device_module(out.device).synchronize
 
     def once() -> float:
+        out.zero_()  # or a repeated max would find nothing to change, and skip its atomics
         wait()
         start = time.perf_counter()
         call()
@@ -163,7 +167,7 @@ def deterministic() -> Iterator[None]:
         torch.use_deterministic_algorithms(False)
 
 
-def measure(workload: Workload, device: str) -> dict[str, float]:
+def measure(workload: Workload) -> dict[str, float]:
     calls = {"strew": lambda: workload.by_strew(workload.index), "torch": workload.by_torch}
     if workload.plan_size:
         plan = strew.Plan(workload.index, workload.plan_size)
@@ -181,15 +185,15 @@ def measure(workload: Workload, device: str) -> dict[str, float]:
     ):
         raise RuntimeError(f"the results differ; strew's is {error:.1e} from PyTorch's")
 
-    times = {name: milliseconds(call, device) for name, call in calls.items()}
+    times = {name: milliseconds(call, workload.out) for name, call in calls.items()}
     with deterministic():
         try:
-            times["deterministic"] = milliseconds(workload.by_torch, device)
+            times["deterministic"] = milliseconds(workload.by_torch, workload.out)
         except RuntimeError as refusal:
             if "deterministic" not in str(refusal):
                 raise
     copy = torch.empty_like(workload.moved)
-    times["copy"] = milliseconds(lambda: copy.copy_(workload.moved), device)
+    times["copy"] = milliseconds(lambda: copy.copy_(workload.moved), workload.out)
     return times
 
 
@@ -207,6 +211,7 @@ def summarize(rows: list[dict[str, Any]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pattern", nargs="?", default="", help="a regular expression for names")
     parser.add_argument("--output", type=Path, help="a folder for gpu.json")
     parser.add_argument("--rehearse", action="store_true", help="tiny, on the CPU, to find typos")
     arguments = parser.parse_args()
@@ -219,9 +224,17 @@ def main() -> None:
     print(f"GPU {card}, PyTorch {torch.__version__}; milliseconds")
     print(f"{'':18}" + "".join(f"{column:>14}" for column in COLUMNS))
     rows: list[dict[str, Any]] = []
+    failed = []
     for name, make in Workloads(device, 512 if arguments.rehearse else 1).all():
-        workload = make()
-        times = measure(workload, device)
+        if not re.search(arguments.pattern, name):
+            continue
+        try:
+            workload = make()
+            times = measure(workload)
+        except Exception:  # the other workloads' figures are still worth having
+            traceback.print_exc()
+            failed.append(name)
+            continue
         cells = (f"{times[column]:.3f}" if column in times else "-" for column in COLUMNS)
         print(f"{name:18}" + "".join(f"{cell:>14}" for cell in cells))
         facts = {"indices": workload.index.numel(), "wide_rows": workload.wide_rows}
@@ -230,7 +243,10 @@ def main() -> None:
             report = {"card": card, "torch": torch.__version__, "milliseconds": rows}
             arguments.output.mkdir(parents=True, exist_ok=True)
             (arguments.output / "gpu.json").write_text(json.dumps(report, indent=1))
-    summarize(rows)
+    if failed:
+        parser.exit(1, f"failed: {', '.join(failed)}\n")
+    if not arguments.pattern:  # the goals are for the whole set
+        summarize(rows)
 
 
 if __name__ == "__main__":
