@@ -9,6 +9,7 @@ test-cuda-host: package $(VENV)/has-test
 	$(BIN)/cmake --build build/cuda
 	$(BIN)/ctest --test-dir build/cuda --output-on-failure --tests-regex missing --no-tests=error
 	build/cuda/host/tests $(TEST_ARGS)
+	$(BIN)/python -m pytest -q tests/cuda/test_gpu_check.py
 	tests/cuda/host/simulate build/cuda/host $(BIN)/python -m pytest -q -k cupy tests/cuda/python/test_interop.py
 
 # Uses the Python that is there, and installs nothing into it, so it needs no network.

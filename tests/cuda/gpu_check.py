@@ -37,13 +37,17 @@ class Check:
 
     def commands(self, stage: str) -> list[Command]:
         tests = self.build / self.kind / "tests"
-        pytest = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+        pytest = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider"]
         sanitizer = ["compute-sanitizer", "--error-exitcode", "1", "--target-processes", "all"]
         memcheck = [] if self.rehearsing else [*sanitizer, "--tool", "memcheck"]
-        racecheck = [] if self.rehearsing else [*sanitizer, "--tool", "racecheck"]
+        # Only these of strew's kernels use shared memory, and racecheck can object to CUB's.
+        own_blocks = ["--kernel-name", "kns=run_blocks"]
+        racecheck = [] if self.rehearsing else [*sanitizer, "--tool", "racecheck", *own_blocks]
         simulate: Command = ["tests/cuda/host/simulate", tests.parent] if self.rehearsing else []
         gpu_bench: Command = [sys.executable, "-m", "bench.gpu", "--output", self.output]
         cpu_bench = [sys.executable, "-m", "bench.cpu", "--peers", "torch,numpy", "--quick"]
+        if self.rehearsing:
+            cpu_bench.append("^50 updates$")
         stages: dict[str, list[Command]] = {
             "build": self.build_commands(),
             "compare": [[tests, "--percent", "40"]],
@@ -56,7 +60,7 @@ class Check:
             "bench-gpu": [[*gpu_bench, *["--rehearse"] * self.rehearsing]],
             "bench-cpu": [
                 [*cpu_bench, "--threads", str(threads), "--output", self.output / f"cpu-{threads}"]
-                for threads in ([1] if self.rehearsing else [1, 4, 16])
+                for threads in (16, 4, 1)  # if time runs out, any machine can give the last
             ],
         }
         return stages[stage]
@@ -68,7 +72,7 @@ class Check:
         return [
             ["cmake", "-S", "tests/cuda", "-B", self.build, "-DCMAKE_BUILD_TYPE=Release"],
             ["cmake", "--build", self.build, "--parallel", jobs, "--target", f"{self.kind}_tests"],
-            [*pip, f"--config-settings=build-dir={self.build}/package", "--target", self.site, "."],
+            [*pip, f"--config-settings=build-dir={self.build}-package", "--target", self.site, "."],
         ]
 
     def environment(self) -> dict[str, str]:
@@ -76,7 +80,8 @@ class Check:
         return {
             **os.environ,
             "STREW_CUDA": str(not self.rehearsing),
-            "CUDAARCHS": "native",
+            # A rehearsal has no native GPU, and shares its CMake cache with test-cuda-host.
+            **({} if self.rehearsing else {"CUDAARCHS": "native"}),
             "PYTHONPATH": os.pathsep.join(paths),
             "PYTHONUNBUFFERED": "1",
         }
@@ -117,10 +122,16 @@ class Check:
 
     def run(self, stage: str, final_deadline: float) -> str:
         deadline = min(time.monotonic() + STAGE_SECONDS[stage], final_deadline)
+        outcome = "passed"
         for command in self.commands(stage):
-            if time.monotonic() >= deadline or not self.succeeds(command, deadline):
-                return "ran out of time" if time.monotonic() >= deadline else "failed"
-        return "passed"
+            if time.monotonic() < deadline and self.succeeds(command, deadline):
+                continue
+            if time.monotonic() >= deadline:
+                return "ran out of time"
+            outcome = "failed"
+            if stage == "build":  # the commands of the others do not depend on each other
+                break
+        return outcome
 
 
 def ask(*command: str) -> str:
