@@ -127,11 +127,10 @@ strew_status strew_cpu_plan_offsets(strew_site *site, const strew_view *offsets,
   for (int64_t i = 0; i <= plan->size; i++) {
     int64_t offset = offset_at(&crew, offsets, i);
     if (i == 0 ? offset != 0 : offset < plan->count) {
-      bool is_negative = offset < 0 && strew_is_signed(offsets->dtype);
       return strew_fail(STREW_ERROR_VALUE,
-                        "offsets must start at 0, never decrease and fit int64, but %s%" PRIu64
+                        "offsets must start at 0 and never decrease, but %" PRId64
                         " stands at position %" PRId64,
-                        is_negative ? "-" : "", is_negative ? -(uint64_t)offset : (uint64_t)offset, i);
+                        offset, i);
     }
     plan->count = offset;
   }
