@@ -4,11 +4,16 @@ import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
-from bench.graph_layers import layers
 from comparing import only_strew, routes
+
+# Importing PyTorch Geometric swaps these two for wrappers with other errors, in the whole process.
+# They serve only its HashTensor, and every other test must meet PyTorch's own.
+with mock.patch.multiple(torch, index_select=torch.index_select, select=torch.select):
+    from bench.graph_layers import layers
 
 NODES, EDGES, WIDTH = 4000, 40_000, 16
 ROOT = Path(__file__).parents[2]
