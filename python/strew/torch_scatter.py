@@ -17,6 +17,7 @@ with requires_extra("torch"):
 
 from strew.torch import segment_reduce
 from strew.torch._derivatives import keys_of
+from strew.torch._graph import as_size
 
 __all__ = [
     "scatter",
@@ -66,10 +67,13 @@ class _Groups:
         self.adjacent = tuple(range(self.axis, self.axis + len(self.folded)))
         self.lane_shape = [src.shape[axis] for axis in lanes]
         self.lane_count = math.prod(self.lane_shape)
-        self.index = self.fold(index).flatten()
         if lanes:
+            # Checked before folding, so that an error's position follows the caller's order.
+            keys = keys_of(index.flatten(), size, bounds, False).view(index.shape)
             lane = torch.arange(self.lane_count, device=index.device).repeat(src.shape[dim])
-            self.index = keys_of(self.index, size, bounds, False) * self.lane_count + lane
+            self.index = self.fold(keys).flatten() * self.lane_count + lane
+        else:
+            self.index = index.flatten()
 
     def fold(self, tensor: Tensor) -> Tensor:
         return tensor.movedim(self.folded, self.adjacent).flatten(self.axis, self.adjacent[-1])
@@ -114,6 +118,8 @@ def _groups(
     if out is not None:
         dim_size = out.size(dim)
         _check_out(out, src, dim, dim_size)
+    elif dim_size is not None:
+        dim_size = as_size(dim_size)
     return _Groups(src, index, dim, dim_size)
 
 

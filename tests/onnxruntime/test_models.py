@@ -150,7 +150,10 @@ def test_older_scatter_is_left_to_the_runtime():
     assert_same_bits(strew_session(model).run(None, FEEDS)[0], expected)
 
 
-STORES_SCHEMAS = pytest.mark.xfail(reason="an .ort file is tied to the schemas it was saved with")
+STORES_SCHEMAS = pytest.mark.xfail(
+    raises=onnxruntime.capi.onnxruntime_pybind11_state.NotImplemented,
+    reason="an .ort file is tied to the schemas it was saved with",
+)
 
 
 @pytest.mark.parametrize(

@@ -115,6 +115,13 @@ def test_calls_from_many_threads():
         assert_same_bits(result, expected)
 
 
+def test_indices_above_strews_rank_limit_go_to_pytorch():
+    index = torch.tensor([1, 0]).view(2, *[1] * 39)
+    with routes() as taken:
+        assert torch.arange(4).view(2, 2)[index, index].flatten().tolist() == [3, 0]
+    assert taken == {("index", "pytorch"): 1}
+
+
 def test_a_large_result_is_an_ordinary_tensor():
     with routes() as taken:
         result = torch.ones(2, 64).index_select(0, torch.zeros(50_000, dtype=torch.int64))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from comparing import assert_same_bits
-from torch.autograd import gradcheck, gradgradcheck
+from torch.autograd import forward_ad, gradcheck, gradgradcheck
 
 import strew
 from strew import torch_scatter
@@ -108,6 +108,7 @@ def test_no_edges(reduce):
         (IndexError, "4", lambda x: propagate(x, SOURCES, GROUPS, 4)),
         (np.exceptions.AxisError, "axis 2", lambda x: segment_reduce(x, GROUPS, 5, axis=2)),
         (ValueError, "size", lambda x: segment_reduce(x, GROUPS, -1)),
+        (TypeError, "float", lambda x: segment_reduce(x, GROUPS, 5.0)),
         (ValueError, "median", lambda x: segment_reduce(x, GROUPS, 5, "median")),
         (ValueError, "rank 2", lambda x: propagate(x[0], SOURCES, GROUPS)),
         (TypeError, "index", lambda x: segment_reduce(x, GROUPS.float(), 5)),
@@ -117,6 +118,30 @@ def test_no_edges(reduce):
 def test_bad_input(error, match, call):
     with pytest.raises(error, match=match):
         call(variable(7, 2))
+
+
+@pytest.mark.parametrize("scalar", [np.int64, torch.tensor])
+def test_size_and_fill_as_users_hold_them(scalar):
+    x, size, fill = variable(7, 2), scalar(6), scalar(9)
+    assert_same_bits(
+        segment_reduce(x, GROUPS, size, fill=fill), segment_reduce(x, GROUPS, 6, fill=9)
+    )
+    edges = (SOURCES, GROUPS)
+    assert_same_bits(propagate(x, *edges, size, fill=fill), propagate(x, *edges, 6, fill=9))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: segment_reduce(x, GROUPS, 5),
+        lambda x: propagate(x, SOURCES, GROUPS),
+        lambda x: propagate(torch.ones(7, 2), SOURCES, GROUPS, weights=x[:, 0]),
+        lambda x: torch_scatter.scatter(x, SOURCES, 0),
+    ],
+)
+def test_forward_mode_is_refused_rather_than_zero(call):
+    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="forward mode"):
+        call(forward_ad.make_dual(torch.ones(7, 2), torch.ones(7, 2)))
 
 
 @pytest.mark.parametrize("module", [_graph, torch_scatter])

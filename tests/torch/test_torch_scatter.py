@@ -116,6 +116,14 @@ def test_derivatives(reduce):
     assert torch.autograd.gradgradcheck(call, (src, start), fast_mode=True)
 
 
+@pytest.mark.parametrize("index", [torch.tensor([0, 2]), torch.tensor([[0, 2], [2, 2]])])
+def test_dim_size_may_be_a_tensor_or_a_numpy_integer(index):
+    src = numbers(2, 2)
+    expected, _ = plain_loop(src, index.expand_as(src), 1, 3, "sum")
+    for size in (index.max() + 1, index.numpy().max() + 1):
+        assert_same_bits(torch_scatter.scatter(src, index, dim_size=size), expected)
+
+
 def test_signatures():
     def parameters(name):
         return str(inspect.signature(getattr(torch_scatter, name)).parameters.keys())
@@ -131,7 +139,8 @@ def test_signatures():
     ("error", "match", "name", "index", "keywords"),
     [
         (IndexError, "-1", "scatter", [0, -1, 1], {}),
-        (IndexError, "7", "scatter", [[0, 1, 1], [0, 7, 1]], {}),
+        (IndexError, "7 at position 4 ", "scatter", [[0, 1, 1], [0, 7, 1]], {}),
+        (IndexError, "7 at position 2 ", "scatter", [[0, 1, 7], [8, 0, 1]], {}),
         (TypeError, "index", "scatter", [0.0, 1.0, 1.0], {}),
         (ValueError, "amax", "scatter", [0, 1, 1], {"reduce": "amax"}),
         (ValueError, "mul", "segment_coo", [0, 1], {"reduce": "mul"}),

@@ -1,10 +1,13 @@
 """segment_reduce and propagate, with derivatives."""
 
-from typing import Literal, overload
+import operator
+from typing import Any, Literal, SupportsIndex, cast, overload
 
+import numpy as np
 import torch
 from numpy.exceptions import AxisError
 from torch import Tensor
+from torch.autograd import forward_ad
 
 from strew.torch import _derivatives  # noqa: F401  (registers them)
 from strew.torch import _operators as operators
@@ -25,19 +28,31 @@ def _reduction(name: str) -> str:
     return _ALIASES.get(name.lower(), name.lower())
 
 
-def _check(size: int | None, **tensors: object) -> None:
+def _check(**tensors: object) -> None:
     for name, tensor in tensors.items():
         if not isinstance(tensor, Tensor):
             raise TypeError(f"{name} must be a torch.Tensor, not {type(tensor).__name__}")
-    if size is not None:
-        torch._check_value(size >= 0, lambda: "size must not be negative")
+        # PyTorch would take a custom operator's tangent to be zero, without a word.
+        if forward_ad.unpack_dual(tensor).tangent is not None:
+            raise NotImplementedError(f"{name} has a tangent, but strew has no forward mode")
+
+
+def as_size(size: SupportsIndex) -> int:
+    """Takes NumPy integers and tensors too. A symbolic size stays symbolic."""
+    length: Any = size if isinstance(size, int | torch.SymInt) else operator.index(size)
+    torch._check_value(length >= 0, lambda: "size must not be negative")
+    return cast(int, length)
+
+
+def _as_scalar(fill: Any) -> Any:
+    return fill.item() if isinstance(fill, Tensor | np.generic) else fill
 
 
 @overload
 def segment_reduce(
     src: Tensor,
     index: Tensor,
-    size: int | None = ...,
+    size: SupportsIndex | None = ...,
     reduce: str = ...,
     axis: int = ...,
     fill: complex = ...,
@@ -51,7 +66,7 @@ def segment_reduce(
 def segment_reduce(
     src: Tensor,
     index: Tensor,
-    size: int | None = ...,
+    size: SupportsIndex | None = ...,
     reduce: str = ...,
     axis: int = ...,
     fill: complex = ...,
@@ -64,7 +79,7 @@ def segment_reduce(
 def segment_reduce(
     src: Tensor,
     index: Tensor,
-    size: int | None = None,
+    size: SupportsIndex | None = None,
     reduce: str = "add",
     axis: int = 0,
     fill: complex = 0,
@@ -83,11 +98,12 @@ def segment_reduce(
     >>> src.grad
     tensor([1., 0., 1.])
     """
-    _check(size, src=src, index=index)
+    _check(src=src, index=index)
+    size = None if size is None else as_size(size)
     if not -src.dim() <= axis < src.dim():
         raise AxisError(axis, src.dim())
     reduce = _reduction(reduce)
-    options = (fill, bounds, allow_negative and size is not None, order)
+    options = (_as_scalar(fill), bounds, allow_negative and size is not None, order)
     arguments = (src, index, size, axis % src.dim(), reduce, *options)
     # Keeping the positions spares the backward pass a second search, and `src` can be freed.
     if return_arg or (reduce in ("min", "max") and src.requires_grad and torch.is_grad_enabled()):
@@ -101,7 +117,7 @@ def propagate(
     x: Tensor,
     src_index: Tensor,
     dst_index: Tensor,
-    size: int | None = None,
+    size: SupportsIndex | None = None,
     weights: Tensor | None = None,
     reduce: str = "add",
     *,
@@ -119,15 +135,15 @@ def propagate(
     >>> out.tolist(), weights.grad.tolist()
     ([[0.0, 0.0], [6.0, 12.0]], [3.0, 30.0])
     """
-    _check(size, x=x, src_index=src_index, dst_index=dst_index)
+    _check(x=x, src_index=src_index, dst_index=dst_index)
     if x.dim() != 2:
         raise ValueError(f"x must have rank 2, not {x.dim()}")
     if weights is not None:
-        _check(None, weights=weights)
+        _check(weights=weights)
         if x.is_floating_point() and not weights.is_complex():  # strew refuses the others
             weights = weights.to(x.dtype)
-    size = x.shape[0] if size is None else size
-    options = (fill, bounds, allow_negative, order)
+    size = x.shape[0] if size is None else as_size(size)
+    options = (_as_scalar(fill), bounds, allow_negative, order)
     result: Tensor = operators.propagate(
         x, src_index, dst_index, size, weights, _reduction(reduce), *options
     )

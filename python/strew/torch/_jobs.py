@@ -262,7 +262,7 @@ def _selection_shape(data: Tensor, indices: Indices) -> list[int] | None:
         return None
     try:
         indexed = np.broadcast_shapes(*index_shapes) if len(places) > 1 else index_shapes[0]
-    except ValueError:
+    except (ValueError, RuntimeError):  # the latter above rank 32
         return None
     whole_axes.extend(data.shape[axis:])
     place = places[0] if places[0] == places[-1] else 0
