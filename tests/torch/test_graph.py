@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from comparing import assert_same_bits
+from torch._inductor import config as inductor_config
 from torch.autograd import forward_ad, gradcheck, gradgradcheck
 
 import strew
@@ -158,6 +159,8 @@ def model(x, weights, sources, groups):
 
 
 @pytest.mark.parametrize(("backend", "dynamic"), [("aot_eager", True), ("inductor", False)])
+# Inductor's probes of the instruction sets, and its vector headers, would take most of the time.
+@inductor_config.patch({"cpp.vec_isa_ok": False})
 def test_compiles_as_one_graph(backend, dynamic):
     variables = (variable(7, 2), variable(7))
     results = []

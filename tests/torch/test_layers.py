@@ -1,6 +1,6 @@
 """Unchanged PyTorch Geometric layers, and the example that trains them."""
 
-import subprocess
+import runpy
 import sys
 from collections import Counter
 from pathlib import Path
@@ -44,7 +44,8 @@ def test_every_indexing_operator_of_a_step_runs_on_strew(name):
     assert taken.total() == innermost_indexing_operators(profile).total()
 
 
-def test_the_example_runs():
-    command = [sys.executable, ROOT / "examples" / "train_graph_network.py", "--steps", "2"]
-    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
-    assert lines[-1].split()[:3] == ["strew", "same", "same"]
+def test_the_example_runs(monkeypatch, capsys):
+    example = str(ROOT / "examples" / "train_graph_network.py")
+    monkeypatch.setattr(sys, "argv", [example, "--steps", "2"])
+    runpy.run_path(example, run_name="__main__")
+    assert capsys.readouterr().out.splitlines()[-1].split()[:3] == ["strew", "same", "same"]

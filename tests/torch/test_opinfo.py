@@ -32,6 +32,11 @@ def each(ops):
     return pytest.mark.parametrize("op", ops, ids=lambda op: op.full_name)
 
 
+def samples_of(op, dtype, requires_grad=False):
+    """Those of `op.sample_inputs`, which spends more time reading the call stack than we test."""
+    return op.sample_inputs_func(op, "cpu", dtype, requires_grad)
+
+
 def by_the_spec(op, sample):
     """PyTorch's result, with its arithmetic widened where the spec's is wider."""
     dtype, arguments, keywords = sample.input.dtype, [sample.input, *sample.args], sample.kwargs
@@ -87,7 +92,7 @@ def test_samples(op, record_property):
     samples = on_strew = 0
     for dtype in sorted(op.supported_dtypes("cpu"), key=str):
         cases = []
-        for sample in op.sample_inputs("cpu", dtype):
+        for sample in samples_of(op, dtype):
             expected = by_the_spec(op, sample)
             cases.append((sample, expected, [(f, f()) for f in forms(op, sample, expected)]))
         with strew.torch.enabled():
@@ -121,7 +126,7 @@ def test_error_inputs(op, record_property):
 @each(OPS)
 def test_first_and_second_derivatives(op):
     with routes() as taken:
-        for sample in op.sample_inputs("cpu", torch.float64, requires_grad=True):
+        for sample in samples_of(op, torch.float64, requires_grad=True):
             arguments = (sample.input, *sample.args)
 
             def call(*arguments, keywords=sample.kwargs):

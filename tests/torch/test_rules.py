@@ -24,7 +24,7 @@ class Draw:
         self.random = random.Random(seed)
         self.mistakes = mistakes
         self.values = torch.tensor(values, dtype=torch.float64)
-        torch.manual_seed(seed)
+        torch.default_generator.manual_seed(seed)  # torch.manual_seed formats three tracebacks
         self.dtype = self.usually(DTYPES, OTHER_DTYPES)
         self.shape = self.sizes(self.usually((1, 2, 3), (0,)))
         self.data = self.tensor(self.shape)
