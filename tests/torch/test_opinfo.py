@@ -19,7 +19,7 @@ import strew.torch
 NAMES = {
     *("scatter", "scatter_add", "scatter_reduce", "gather", "take_along_dim"),
     *("index_add", "index_reduce", "index_copy", "index_fill", "index_select"),
-    *("__getitem__", "index_put", "_unsafe_masked_index"),
+    *("__getitem__", "index_put", "_unsafe_masked_index", "_unsafe_masked_index_put_accumulate"),
 }
 OPS = [op for op in op_db if op.name in NAMES]
 pytestmark = [
@@ -35,6 +35,10 @@ def each(ops):
 def samples_of(op, dtype, requires_grad=False):
     """Those of `op.sample_inputs`, which spends more time reading the call stack than we test."""
     return op.sample_inputs_func(op, "cpu", dtype, requires_grad)
+
+
+def reference_samples_of(op, dtype):
+    return op.reference_inputs_func(op, "cpu", dtype, False) if op.reference_inputs_func else ()
 
 
 def by_the_spec(op, sample):
@@ -92,7 +96,7 @@ def test_samples(op, record_property):
     samples = on_strew = 0
     for dtype in sorted(op.supported_dtypes("cpu"), key=str):
         cases = []
-        for sample in samples_of(op, dtype):
+        for sample in (*samples_of(op, dtype), *reference_samples_of(op, dtype)):
             expected = by_the_spec(op, sample)
             cases.append((sample, expected, [(f, f()) for f in forms(op, sample, expected)]))
         with strew.torch.enabled():
