@@ -1,3 +1,5 @@
+# Parts of PyTorch have no annotations.
+# mypy: allow-untyped-calls
 """Registers strew in place of PyTorch's kernels, and routes each call to one or the other."""
 
 import contextlib

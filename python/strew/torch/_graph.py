@@ -1,3 +1,5 @@
+# Parts of PyTorch have no annotations.
+# mypy: allow-untyped-calls
 """segment_reduce and propagate, with derivatives."""
 
 import operator
