@@ -1,14 +1,19 @@
 """Unchanged PyTorch Geometric layers, and the example that trains them."""
 
-import subprocess
+import runpy
 import sys
 from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
-from bench.graph_layers import layers
 from comparing import only_strew, routes
+
+# Importing PyTorch Geometric swaps these two for wrappers with other errors, in the whole process.
+# They serve only its HashTensor, and every other test must meet PyTorch's own.
+with mock.patch.multiple(torch, index_select=torch.index_select, select=torch.select):
+    from bench.graph_layers import layers
 
 NODES, EDGES, WIDTH = 4000, 40_000, 16
 ROOT = Path(__file__).parents[2]
@@ -39,7 +44,8 @@ def test_every_indexing_operator_of_a_step_runs_on_strew(name):
     assert taken.total() == innermost_indexing_operators(profile).total()
 
 
-def test_the_example_runs():
-    command = [sys.executable, ROOT / "examples" / "train_graph_network.py", "--steps", "2"]
-    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
-    assert lines[-1].split()[:3] == ["strew", "same", "same"]
+def test_the_example_runs(monkeypatch, capsys):
+    example = str(ROOT / "examples" / "train_graph_network.py")
+    monkeypatch.setattr(sys, "argv", [example, "--steps", "2"])
+    runpy.run_path(example, run_name="__main__")
+    assert capsys.readouterr().out.splitlines()[-1].split()[:3] == ["strew", "same", "same"]
