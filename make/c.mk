@@ -41,17 +41,18 @@ fuzz: $(VENV)/has-build
 	build/asan/tests/c/strew_fuzz build/fuzz/corpus -artifact_prefix=build/fuzz/ -verbosity=0 \
 	  -max_len=256 -len_control=0 -max_total_time=$(FUZZ_SECONDS) -print_final_stats=1
 
-# Kernels for an instruction set that this CPU lacks cannot run, so they are not counted.
+# A line of the kernels counts once, however many types and instruction sets it is compiled for.
 coverage: $(VENV)/has-build $(VENV)/has-coverage
-	$(call build-c,coverage,$(call instrumented,gcc,-Og --coverage),strew_tests)
+	$(call build-c,coverage,$(call instrumented,gcc,-Og --coverage -fprofile-update=atomic),strew_tests)
 	find build/coverage -name '*.gcda' -delete
 	build/coverage/tests/c/strew_tests --percent 30 $(TEST_ARGS)
-	$(BIN)/gcovr build/coverage --filter 'src/(api|core|cpu)/' --fail-under-line 95
+	$(BIN)/gcovr build/coverage --filter 'src/(api|core|cpu)/' --merge-lines --fail-under-line 95
 
-lint: $(VENV)/has-build $(VENV)/has-lint
+# mypy reads the libraries that the adapters import.
+lint: $(VENV)/has-build $(VENV)/has-lint $(VENV)/has-torch $(VENV)/has-dask
 	git ls-files '*.c' '*.h' '*.inc' '*.cpp' '*.cu' '*.cuh' | xargs $(BIN)/clang-format --dry-run -Werror
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(call build-c,lint,-DSKBUILD=2 -DCMAKE_EXPORT_COMPILE_COMMANDS=ON,python/docstrings.h)
-	git ls-files '*.c' | xargs -n 4 -P $$(nproc) $(BIN)/clang-tidy --quiet -p build/lint
+	git ls-files '*.c' | xargs -n 1 -P $$(nproc) $(BIN)/clang-tidy --quiet -p build/lint

@@ -141,7 +141,8 @@ OrtStatus *run_kernel(void *kernel, OrtKernelContext *runtime) {
   /* A session may run one node on several threads at once, so each run has its own context. */
   const strew_context_options options = {
       .threads = def->threads, .parallel_for = parallel_for, .parallel_for_user = runtime};
-  if ((status = from_strew(strew_context_create(&options, &run.context)))) return status;
+  status = from_strew(strew_context_create(&options, &run.context));
+  if (status) return status;
   status = def->values.dtype ? run_on_numbers(&run) : run_on_strings(&run);
   strew_context_destroy(run.context);
   return status;

@@ -155,9 +155,12 @@ static OrtStatus *add_operators(OrtSessionOptions *options) {
   OrtStatus *status = ort->HasSessionConfigEntry(options, REGISTERED_KEY, &registered);
   if (status || registered) return status;
   int64_t threads = 0;
-  if ((status = read_threads(options, &threads))) return status;
-  if (!sets[threads] && (status = create_set(threads))) return status;
-  if ((status = ort->AddCustomOpDomain(options, sets[threads]->domain))) return status;
+  status = read_threads(options, &threads);
+  if (status) return status;
+  if (!sets[threads]) status = create_set(threads);
+  if (status) return status;
+  status = ort->AddCustomOpDomain(options, sets[threads]->domain);
+  if (status) return status;
   return ort->AddSessionConfigEntry(options, REGISTERED_KEY, "1");
 }
 

@@ -39,7 +39,8 @@ OrtStatus *infer_shape(const OrtCustomOp *op, OrtShapeInferContext *context) {
   if (status || rank == 0 || rank > STREW_MAX_RANK) return status;
 
   OrtTensorTypeAndShapeInfo *shape;
-  if ((status = ort->CreateTensorTypeAndShapeInfo(&shape))) return status;
+  status = ort->CreateTensorTypeAndShapeInfo(&shape);
+  if (status) return status;
   status = ort->SetTensorElementType(shape, type);
   if (!status) status = name_unknown_lengths(shape, rank, source);
   if (!status) status = ort->ShapeInferContext_SetOutputTypeShape(context, 0, shape);

@@ -117,8 +117,9 @@ OrtStatus *run_on_strings(const node_run *run) {
   OrtStatus *status;
   if (!first || !next || !addressed.data) {
     status = failure(ORT_FAIL, "out of memory");
-  } else if (!(status = read_text(run, data_count, update_count, &text))) {
-    status = move_text(run, data_count, update_count, &text, first, next, addressed);
+  } else {
+    status = read_text(run, data_count, update_count, &text);
+    if (!status) status = move_text(run, data_count, update_count, &text, first, next, addressed);
   }
   free(text.bytes);
   free(text.starts);

@@ -1,5 +1,3 @@
-# Parts of PyTorch have no annotations.
-# mypy: allow-untyped-calls
 """The main functions of the torch_scatter package: `import strew.torch_scatter as torch_scatter`.
 
 All are twice differentiable. An empty group gives 0 (1 for a product), and its position is the

@@ -49,7 +49,7 @@ void strew_mask_term(const strew_indexer *indexer, const strew_view *table, int6
 }
 
 static strew_text position_text(const strew_term *term, int64_t position) {
-  int64_t coordinates[STREW_MAX_RANK + 1];
+  int64_t coordinates[STREW_MAX_RANK + 1] = {0};
   int rank = term->operand->rank;
   for (int d = rank - 1; d >= 0; d--) {
     coordinates[d] = position % term->operand->shape[d];
@@ -58,7 +58,7 @@ static strew_text position_text(const strew_term *term, int64_t position) {
   if (term->component >= 0) coordinates[rank++] = term->component;
   if (rank > 1) return strew_shape_text(rank, coordinates);
   strew_text text;
-  (void)snprintf(text.chars, sizeof text.chars, "%" PRId64, rank ? coordinates[0] : 0);
+  (void)snprintf(text.chars, sizeof text.chars, "%" PRId64, coordinates[0]);
   return text;
 }
 

@@ -71,8 +71,8 @@ typedef struct lattice {
 
 /* Whether moves along the first `axes` axes can close a gap to less than one element. While the
  * gap is still `unmoved`, standing still does not count. The depth is at most the rank. */
-static bool can_close(lattice *l, int axes, int64_t gap,
-                      bool unmoved) { // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion)
+static bool can_close(lattice *l, int axes, int64_t gap, bool unmoved) {
   if (gap >= l->reach[axes]) return false;
   if (axes == 0) return !unmoved;
   int64_t stride = l->strides[axes - 1], last = l->lasts[axes - 1], below = l->reach[axes - 1];

@@ -7,7 +7,7 @@ bool strew_can_bin(const strew_job *job) {
 }
 
 strew_bins strew_bins_for(const strew_job *job, int64_t bin_keys, bool carries_values) {
-  strew_bins bins = {.shift = strew_bits_for(strew_max(bin_keys, 1) + 1) - 1,
+  strew_bins bins = {.shift = strew_bits_for(bin_keys / 2 + 1),
                      .chunk = strew_min(job->crew.limits->chunk, job->updates.count),
                      .value_bytes = carries_values ? job->item_bytes : 0};
   bins.entry_bytes =

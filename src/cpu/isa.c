@@ -27,8 +27,10 @@ static void detect(void) {
   }
 #endif
   const char *cap = getenv("STREW_ISA");
-  capped = STREW_ISA_BASELINE;
-  while (capped < best && !(cap && strcasecmp(cap, builds[capped]->isa) == 0)) capped++;
+  capped = best;
+  for (size_t isa = STREW_ISA_BASELINE; cap && isa < sizeof builds / sizeof builds[0]; isa++) {
+    if (isa < best && strcasecmp(cap, builds[isa]->isa) == 0) capped = (strew_isa)isa;
+  }
 }
 
 strew_isa strew_best_isa(void) {

@@ -43,16 +43,18 @@ strew_status strew_cpu_count_mask(strew_site *site, const strew_view *mask, int6
   return STREW_OK;
 }
 
-void strew_list_chunk(const strew_mask_chunks *m, int64_t chunk, strew_keys_fn *take,
+void strew_list_chunk(const strew_mask_chunks *chunks, int64_t chunk, strew_keys_fn *take,
                       void *argument) {
-  int64_t keys[2 * STREW_TILE + STREW_LIST_SLACK], held = 0, position = m->starts[chunk];
-  int64_t tile = m->crew.limits->tile, end = strew_share(m->nest.count, m->count, chunk + 1);
-  for (int64_t i = strew_share(m->nest.count, m->count, chunk), run; i < end; i += run) {
+  int64_t keys[2 * STREW_TILE + STREW_LIST_SLACK], held = 0, position = chunks->starts[chunk];
+  int64_t tile = chunks->crew.limits->tile,
+          end = strew_share(chunks->nest.count, chunks->count, chunk + 1);
+  for (int64_t i = strew_share(chunks->nest.count, chunks->count, chunk), run; i < end; i += run) {
     strew_place at;
-    run = strew_min(strew_nest_seek(&m->nest, i, &strew_origin, &at), strew_min(end - i, tile));
-    held += m->crew.kernels->lists->list_trues(keys + held, m->mask + at.values,
-                                               m->nest.inner->values, run, m->origin + at.table,
-                                               m->nest.inner->table, m->cells);
+    run =
+        strew_min(strew_nest_seek(&chunks->nest, i, &strew_origin, &at), strew_min(end - i, tile));
+    held += chunks->crew.kernels->lists->list_trues(
+        keys + held, chunks->mask + at.values, chunks->nest.inner->values, run,
+        chunks->origin + at.table, chunks->nest.inner->table, chunks->cells);
     if (held >= tile || (held > 0 && i + run == end)) {
       take(argument, keys, held, position);
       position += held;

@@ -81,9 +81,9 @@ static void move_share(void *argument, int64_t share, int64_t worker) {
 }
 
 static void radix_sort(sorting *s, const strew_crew *crew) {
-  int bits = strew_bits_for(s->job->key_count) + 1; /* dropped updates sort past every key */
-  if ((s->job->key_count & (s->job->key_count - 1)) != 0) bits--;
-  s->digit_bits = (int)strew_divide_up(bits, strew_divide_up(bits, most_digit_bits(s->count)));
+  int bits = strew_bits_for(s->job->key_count + 1); /* dropped updates sort past every key */
+  int passes = (bits - 1) / most_digit_bits(s->count) + 1;
+  s->digit_bits = (bits + passes - 1) / passes;
   for (s->shift = 0; s->shift < bits; s->shift += s->digit_bits) {
     strew_crew_run(crew, s->shares, count_digits, s);
     for (int64_t digit = 0, start = 0; digit < 1 << s->digit_bits; digit++) {

@@ -1,5 +1,3 @@
-# Parts of PyTorch have no annotations.
-# mypy: allow-untyped-calls
 """Registers strew in place of PyTorch's kernels, and routes each call to one or the other."""
 
 import contextlib
@@ -129,8 +127,10 @@ def _try_strew(
     is_new = form is _Form.NEW or form is _Form.CLONE
     try:
         _host.run_as_kernel(job.function, data, job.arguments, job.options, result, is_new)
-    except (IndexError, ValueError, TypeError, MemoryError):
+    except (IndexError, ValueError, TypeError):
         return None  # nothing has changed, and the error is PyTorch's to raise
+    except MemoryError as error:  # PyTorch's kernel might succeed, with other bits
+        raise torch.OutOfMemoryError(str(error)) from None
     return result
 
 

@@ -1,5 +1,3 @@
-# Parts of PyTorch have no annotations.
-# mypy: allow-untyped-calls
 """segment_reduce and propagate, with derivatives."""
 
 import operator

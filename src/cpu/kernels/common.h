@@ -62,7 +62,7 @@ static inline int64_t prefetched_bytes(int64_t width, int64_t step, int64_t item
 }
 
 static inline int64_t rows_ahead(int64_t row_bytes) {
-  return strew_clamp(2 * AHEAD_BYTES / row_bytes, 2, AHEAD_CELLS);
+  return strew_clamp(INT64_C(2) * AHEAD_BYTES / row_bytes, 2, AHEAD_CELLS);
 }
 
 /* Inline, because a call to memcpy costs more than a short row does. */

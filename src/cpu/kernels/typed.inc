@@ -36,9 +36,9 @@ typedef HELD T(held) ANYWHERE;
 
 static bool T(identity)(strew_op op, void *held) {
   HELD value;
-  if (!IDENTITY(op, &value)) return false;
-  memcpy(held, &value, sizeof value);
-  return true;
+  bool exists = IDENTITY(op, &value);
+  if (exists) memcpy(held, &value, sizeof value);
+  return exists;
 }
 
 static bool T(may_hold_identity)(strew_op op, const char *stored, int64_t count) {

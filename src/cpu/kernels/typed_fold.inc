@@ -58,7 +58,7 @@ SPECIALIZED void T(prefetch_after)(const strew_groups *g, int64_t i, int64_t row
   prefetch_row(g->values.at, (uint64_t)T(row_of)(g, next), g->values.stride, row_bytes);
   /* The processor follows the cells of long rows itself. */
   prefetch_row(g->cells.at, (uint64_t)g->pairs[next].key, g->cells.stride,
-               row_bytes <= 4 * STREW_LINE_BYTES ? row_bytes : 1);
+               row_bytes / 4 <= STREW_LINE_BYTES ? row_bytes : 1);
 }
 
 SPECIALIZED void T(fold_of)(strew_op op, strew_groups g) {
