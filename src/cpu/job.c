@@ -77,6 +77,21 @@ void strew_job_init(strew_job *job, const strew_crew *crew, strew_problem *probl
   atomic_init(&job->met_bad_index, false);
 }
 
+bool strew_backup_pays(const strew_job *job) {
+  const strew_problem *problem = job->problem;
+  if (problem->gathers || problem->data || !job->is_plain || problem->dtype == STREW_BOOL ||
+      job->shares_index || problem->term_count != 1 ||
+      problem->terms[0].bounds != STREW_BOUNDS_RAISE) {
+    return false;
+  }
+  int64_t index_bytes = strew_dtype_bytes(problem->terms[0].dtype);
+  for (int l = 0; l < problem->loop_count; l++) {
+    if (problem->loops[l].index[0]) index_bytes = strew_times(index_bytes, problem->loops[l].count);
+  }
+  return index_bytes >= job->crew.limits->stream_bytes &&
+         index_bytes >= strew_times(job->batches.count, strew_job_reach(job));
+}
+
 strew_status strew_job_begin(strew_job *job, unsigned promises) {
   strew_problem *problem = job->problem;
   strew_call *call = job->crew.call;
@@ -85,7 +100,8 @@ strew_status strew_job_begin(strew_job *job, unsigned promises) {
   if (strew_call_is_dry(call)) return STREW_DRY_RUN;
   job->copies_in = problem->covers_out && (promises & STREW_COPIES_IN);
   bool copies_first = problem->data && !job->copies_in;
-  bool is_safe = problem->out_is_new || ((promises & STREW_CHECKS_FIRST) && !copies_first);
+  bool is_safe =
+      problem->out_is_new || ((promises & (STREW_CHECKS_FIRST | STREW_UNDOES)) && !copies_first);
   if (!is_safe && !strew_check_indices(&job->crew, problem)) return STREW_ERROR_INDEX;
   if (copies_first) strew_copy_view(call, problem->out, problem->data, true);
   return STREW_OK;

@@ -36,11 +36,16 @@ void strew_job_init(strew_job *job, const strew_crew *crew, strew_problem *probl
 /* What a strategy sees to itself, so that strew_job_begin need not. */
 enum {
   STREW_CHECKS_FIRST = 1, /* it decodes every key before its first write */
-  STREW_COPIES_IN = 2     /* it copies every piece of the data if `copies_in` ends up set */
+  STREW_COPIES_IN = 2,    /* it copies every piece of the data if `copies_in` ends up set */
+  STREW_UNDOES = 4        /* it takes back its writes if it meets a bad index */
 };
 
+/* Whether to keep the old cells and put them back after a bad index, rather than read a larger
+ * index twice. A buffer then holds the cells' own bits. */
+bool strew_backup_pays(const strew_job *job);
+
 /* Call once, with all scratch allocated and before any write. Nothing fails after it, except on a
- * bad index under STREW_CHECKS_FIRST or with a new output. */
+ * bad index under STREW_CHECKS_FIRST or STREW_UNDOES, or with a new output. */
 strew_status strew_job_begin(strew_job *job, unsigned promises);
 
 static inline strew_status strew_job_status(strew_job *job) {

@@ -23,13 +23,13 @@ strew_region strew_region_of(const strew_job *job, const strew_place *batch, int
   return region;
 }
 
-static void copy_cells(const strew_job *job, const strew_region *region, strew_plane to,
+void strew_region_copy(const strew_job *job, const strew_region *region, strew_plane to,
                        strew_plane from, bool streams) {
   job->crew.kernels->copy(to, from, region->key_count, region->width, job->item_bytes, streams);
 }
 
 void strew_region_copy_in(const strew_job *job, const strew_region *region, bool streams) {
-  if (region->initial.at) copy_cells(job, region, region->table, region->initial, streams);
+  if (region->initial.at) strew_region_copy(job, region, region->table, region->initial, streams);
 }
 
 /* Hits tell which cells to finish. A bool needs that too, as only results become 0 or 1. */
@@ -133,7 +133,7 @@ void strew_sink_open(const strew_job *job, const strew_region *region, void *buf
         job->updates.count < strew_job_reach(job) / (4 * strew_max(job->row_bytes, 64));
     strew_region_copy_in(job, region, job->streams && is_sparse);
   } else if (!sink->hits) {
-    copy_cells(job, region, sink->updates.cells, from, false);
+    strew_region_copy(job, region, sink->updates.cells, from, false);
   } else {
     int64_t length, lines = lines_of(region, &from, &length);
     for (int64_t i = 0; i < lines; i++) {
@@ -159,7 +159,7 @@ void strew_sink_commit(const strew_job *job, const strew_sink *sink) {
   const strew_region *region = &sink->region;
   strew_plane table = region->table, held = sink->updates.cells;
   if (!sink->hits) {
-    copy_cells(job, region, table, held, commit_streams(job, region));
+    strew_region_copy(job, region, table, held, commit_streams(job, region));
     return;
   }
   strew_region_copy_in(job, region, false);

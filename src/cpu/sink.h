@@ -25,6 +25,9 @@ static inline strew_region strew_rows_of(const strew_job *job, const strew_place
   return strew_region_of(job, batch, first_key, end_key, job->row, 0, job->width);
 }
 
+/* Copies between two planes of the region's shape. */
+void strew_region_copy(const strew_job *job, const strew_region *region, strew_plane to,
+                       strew_plane from, bool streams);
 void strew_region_copy_in(const strew_job *job, const strew_region *region, bool streams);
 
 typedef struct strew_sink {

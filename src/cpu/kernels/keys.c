@@ -1,5 +1,5 @@
 /* Loops that turn indices into keys. */
-#include "cpu/kernels/common.h"
+#include "cpu/kernels/lanes.h"
 
 typedef int16_t any_int16 ANYWHERE;
 typedef int32_t any_int32 ANYWHERE;
@@ -95,13 +95,18 @@ static void accumulate(int64_t *sums, const int64_t *from, int64_t origin, const
       int64_t start = from ? from[i] : origin;
       sums[i] = (start + keys[i] * factor) | -(int64_t)((start | keys[i]) < 0);
     }
-  } else if (!from) {
-#pragma omp simd
-    for (int64_t i = 0; i < count; i++) sums[i] = origin + keys[i] * factor;
-  } else {
-#pragma omp simd
-    for (int64_t i = 0; i < count; i++) sums[i] = from[i] + keys[i] * factor;
+    return;
   }
+  int64_t i = 0;
+  for (; i + KEYS_PER_LINE <= count; i += KEYS_PER_LINE) {
+    prefetch((const char *)keys, (uint64_t)(i + count), sizeof *keys); /* the next call's */
+    for (int j = 0; j < KEYS_PER_LINE; j += LANES) {
+      lanes sum = load_lanes(keys + i + j) * (uint64_t)factor;
+      sum = from ? sum + load_lanes(from + i + j) : sum + (uint64_t)origin;
+      memcpy(sums + i + j, &sum, sizeof sum);
+    }
+  }
+  for (; i < count; i++) sums[i] = (from ? from[i] : origin) + keys[i] * factor;
 }
 
 static strew_key_bits summarize(const int64_t *keys, int64_t count) {

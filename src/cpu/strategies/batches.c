@@ -7,6 +7,8 @@ typedef struct batching {
   strew_job *job;
   int64_t groups, pieces;
   strew_shares buffers;
+  char *backup; /* the old cells of every batch, if they stand in for a check of the index */
+  bool restores;
 } batching;
 
 static void run_item(void *argument, int64_t item, int64_t worker) {
@@ -25,18 +27,24 @@ static void run_item(void *argument, int64_t item, int64_t worker) {
     strew_nest_seek(&job->batches, i, &strew_origin, &batch);
     strew_region region =
         strew_region_of(job, &batch, 0, job->key_count, job->row, first_column, end_column);
+    if (b->backup) {
+      strew_plane old = {b->backup + i * strew_job_reach(job), job->item_bytes, job->item_bytes};
+      strew_region_copy(job, &region, b->restores ? region.table : old,
+                        b->restores ? old : region.table, !b->restores);
+      if (b->restores) continue;
+    }
     strew_sink sink;
     strew_sink_open(job, &region, buffer, &sink);
-    if (job->batches.count > 1) strew_sink_warm(job, &sink);
+    if (job->batches.count > 1 && !b->backup) strew_sink_warm(job, &sink);
     strew_sink_feed(job, &sink, &batch, 0, job->updates.count, false);
-    if (strew_job_status(job) != STREW_OK) return;
+    if (strew_job_status(job) != STREW_OK && !b->backup) return;
     strew_sink_commit(job, &sink);
   }
 }
 
 static strew_status run(strew_job *job, bool buffers) {
   strew_crew *crew = &job->crew;
-  batching b = {job, 1, 1, {NULL, 0}};
+  batching b = {.job = job, .groups = 1, .pieces = 1};
   bool fills_threads = true;
   if (crew->threads > 1) {
     int64_t copied = job->problem->data ? strew_job_reach(job) : 0;
@@ -53,8 +61,15 @@ static strew_status run(strew_job *job, bool buffers) {
                                   strew_buffer_bytes(job, job->key_count, width, false));
     if (job->batches.count == 1 && b.pieces == 1) promises |= STREW_CHECKS_FIRST;
   }
+  if (job->width == 1 && strew_backup_pays(job)) {
+    b.backup =
+        strew_call_scratch(crew->call, strew_times(job->batches.count, strew_job_reach(job)));
+    promises |= STREW_UNDOES;
+  }
   STREW_TRY(strew_job_begin(job, promises));
   strew_crew_run(crew, b.groups * b.pieces, run_item, &b);
+  b.restores = b.backup && strew_job_status(job) != STREW_OK;
+  if (b.restores) strew_crew_run(crew, b.groups * b.pieces, run_item, &b);
   return strew_job_status(job);
 }
 

@@ -13,6 +13,8 @@ typedef struct blocking {
   int64_t slabs; /* a gather's updates can be shared out too */
   int64_t items;
   strew_shares buffers;
+  strew_shares backups; /* by block: its old cells, if they stand in for a check of the index */
+  bool restores;
 } blocking;
 
 static void run_block(const blocking *b, int64_t unit, void *buffer) {
@@ -26,8 +28,15 @@ static void run_block(const blocking *b, int64_t unit, void *buffer) {
   strew_region region =
       strew_region_of(job, &batch, 0, job->key_count, lanes, first_lane, end_lane);
   strew_advance(&batch, lanes, job->problem->term_count, first_lane);
+  strew_plane backup = {b->backups.first ? strew_share_of(b->backups, block) : NULL,
+                        region.width * job->item_bytes, job->item_bytes};
+  if (b->restores) {
+    strew_region_copy(job, &region, region.table, backup, false);
+    return;
+  }
   strew_sink sink;
   strew_sink_open(job, &region, buffer, &sink);
+  if (backup.at) strew_region_copy(job, &region, backup, sink.updates.cells, true);
   int64_t end = strew_share(job->updates.count, b->slabs, slab + 1);
   for (int64_t i = strew_share(job->updates.count, b->slabs, slab); i < end;) {
     strew_grid grid = {.down = job->updates.inner, .across = lanes, .width = region.width};
@@ -90,8 +99,13 @@ static strew_status run(strew_job *job, bool packs) {
     b.buffers = strew_crew_shares(crew, crew->threads,
                                   strew_buffer_bytes(job, job->key_count, b.width, true));
   }
-  STREW_TRY(strew_job_begin(job, packs ? STREW_COPIES_IN : 0));
+  if (packs && strew_backup_pays(job))
+    b.backups = strew_crew_shares(crew, blocks, strew_job_reach(job) * b.width);
+  STREW_TRY(
+      strew_job_begin(job, (packs ? STREW_COPIES_IN : 0) | (b.backups.first ? STREW_UNDOES : 0)));
   strew_crew_run(crew, b.items, run_item, &b);
+  b.restores = b.backups.first && strew_job_status(job) != STREW_OK;
+  if (b.restores) strew_crew_run(crew, b.items, run_item, &b);
   return strew_job_status(job);
 }
 
