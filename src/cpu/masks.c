@@ -29,7 +29,7 @@ static void cut(const strew_crew *crew, const strew_view *mask, const int64_t *s
 }
 
 void strew_cut_mask(const strew_crew *crew, const strew_term *term, strew_mask_chunks *chunks) {
-  chunks->cells = (strew_plane){NULL, 0, 0};
+  chunks->cells = (strew_plane){term->operand->data, 0, 0};
   chunks->origin = term->mask.origin;
   cut(crew, term->operand, term->mask.steps, true, chunks);
 }

@@ -13,7 +13,7 @@ typedef struct strew_mask_chunks {
   const char *mask;
   strew_nest nest; /* `table` steps through keys, `values` through the mask */
   int64_t origin, count;
-  strew_plane cells;                     /* to prefetch by key, or all zero */
+  strew_plane cells; /* to prefetch by key; without any, a valid address and no stride */
   int64_t starts[STREW_MASK_CHUNKS + 1]; /* how many true elements come before each chunk */
   strew_loop loops[STREW_MAX_RANK];
 } strew_mask_chunks;

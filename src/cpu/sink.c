@@ -225,8 +225,7 @@ void strew_sink_warm(const strew_job *job, strew_sink *sink) {
       job->updates.count / 2 >= strew_job_reach(job) / strew_max(job->row_bytes, STREW_LINE_BYTES);
   if (sink->is_buffered || bytes > 2 * job->crew.limits->near_bytes) return;
   if (!region->initial.at && (!is_packed || !meets_most_lines)) return;
-  for (int64_t at = 0; !region->initial.at && at < bytes; at += STREW_LINE_BYTES)
-    __builtin_prefetch(region->table.at + at, 0, 2);
+  if (!region->initial.at) job->crew.kernels->warm(region->table.at, bytes);
   sink->updates.far = false;
 }
 

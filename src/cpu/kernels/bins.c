@@ -1,5 +1,5 @@
 /* Loops that deal updates into bins of keys, and take them out again. */
-#include "cpu/kernels/common.h"
+#include "cpu/kernels/streams.h"
 
 enum { KEY_BYTES = STREW_ENTRY_KEY_BYTES, BURST = STREW_LIST_SLACK };
 
@@ -11,27 +11,33 @@ static void count(uint32_t *restrict narrow, uint32_t *restrict counts, const in
   }
   int64_t i = 0;
   for (; i + KEYS_PER_LINE <= length; i += KEYS_PER_LINE) {
-    prefetch((const char *)keys, (uint64_t)(i + length), sizeof *keys); /* the next call's */
 #pragma GCC unroll 8
     for (int j = 0; j < KEYS_PER_LINE; j++) counts[narrow[i + j] >> shift]++;
   }
   for (; i < length; i++) counts[narrow[i] >> shift]++;
 }
 
-SPECIALIZED void deal_of(size_t value_bytes, strew_dealing d) {
+SPECIALIZED void deal_one(size_t value_bytes, const strew_dealing *d, int64_t i) {
   size_t entry_bytes = KEY_BYTES + (value_bytes ? value_bytes : sizeof(uint32_t));
-#pragma GCC unroll 4
-  for (int64_t i = 0; i < d.count; i++) {
-    uint32_t key = d.keys[i], place = (uint32_t)i;
-    char *entry = d.entries + d.next[key >> d.shift]++ * entry_bytes;
-    memcpy(entry, &key, KEY_BYTES);
-    if (value_bytes) {
-      prefetch(d.values, (uint64_t)(i * d.stride) + AHEAD_BYTES, 1);
-      memcpy(entry + KEY_BYTES, d.values + i * d.stride, value_bytes);
-    } else {
-      memcpy(entry + KEY_BYTES, &place, sizeof place);
-    }
+  uint32_t key = d->keys[i], place = (uint32_t)i;
+  char *entry = d->entries + d->next[key >> d->shift]++ * entry_bytes;
+  memcpy(entry, &key, KEY_BYTES);
+  if (value_bytes) {
+    memcpy(entry + KEY_BYTES, d->values + i * d->stride, value_bytes);
+  } else {
+    memcpy(entry + KEY_BYTES, &place, sizeof place);
   }
+}
+
+SPECIALIZED void deal_of(size_t value_bytes, strew_dealing d) {
+  stream_leads leads = leads_for(d.values);
+  int64_t i = 0;
+  for (; i + BURST <= d.count; i += BURST) {
+    follow_all(leads, d.values + i * d.stride, BURST * (int64_t)value_bytes);
+#pragma GCC unroll 8
+    for (int j = 0; j < BURST; j++) deal_one(value_bytes, &d, i + j);
+  }
+  for (; i < d.count; i++) deal_one(value_bytes, &d, i);
 }
 
 static void deal(const strew_dealing *d, int64_t value_bytes) {

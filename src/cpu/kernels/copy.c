@@ -1,5 +1,5 @@
 /* Copies and fills of strided planes. */
-#include "cpu/kernels/common.h"
+#include "cpu/kernels/streams.h"
 
 SPECIALIZED void copy_elements(size_t bytes, char *restrict to, int64_t to_step,
                                const char *restrict from, int64_t from_step, int64_t count) {
@@ -37,13 +37,27 @@ static void copy_strided(char *to, int64_t to_step, const char *from, int64_t fr
 
 /* Only whole lines are streamed, since a neighbour may be writing the rest of the others. */
 static void stream_lines(char *to, const char *from, int64_t bytes) {
+  stream_leads leads = leads_for(from);
+  bool is_long = bytes / 4 >= STREAM_LEAD_BYTES;
   int64_t at = strew_min(bytes, (int64_t)(-(uintptr_t)to % STREW_LINE_BYTES));
   if (at > 0) memcpy(to, from, (size_t)at);
   for (; at + STREW_LINE_BYTES <= bytes; at += STREW_LINE_BYTES) {
-    prefetch(from, (uint64_t)at + AHEAD_BYTES, 1);
+    if (is_long) {
+      follow(leads, from + at);
+    } else {
+      prefetch(from, (uint64_t)at + AHEAD_BYTES, 1);
+    }
     stream_line(to + at, from + at);
   }
   if (at < bytes) memcpy(to + at, from + at, (size_t)(bytes - at));
+}
+
+void PER_ISA(warm)(const char *at, int64_t bytes) {
+  stream_leads leads = leads_for(at);
+  for (int64_t done = 0; done < bytes; done += STREW_LINE_BYTES) {
+    follow(leads, at + done);
+    prefetch(at, (uint64_t)done, 1);
+  }
 }
 
 void PER_ISA(copy)(strew_plane to, strew_plane from, int64_t rows, int64_t width,

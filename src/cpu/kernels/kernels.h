@@ -163,6 +163,8 @@ typedef struct strew_kernels {
   /* After `streams`, call strew_stream_fence before another thread reads the result. */
   void (*copy)(strew_plane to, strew_plane from, int64_t rows, int64_t width, int64_t item_bytes,
                bool streams);
+  /* Brings memory into the caches. */
+  void (*warm)(const char *at, int64_t bytes);
   /* The loops that reduce `dtype`, and the op to ask of them. Gathers share those of assign. */
   const strew_type_kernels *(*for_reduction)(strew_dtype dtype, strew_reduce reduce, strew_op *op);
 } strew_kernels;

@@ -1,5 +1,6 @@
 /* Loops that turn indices into keys. */
 #include "cpu/kernels/lanes.h"
+#include "cpu/kernels/streams.h"
 
 typedef int16_t any_int16 ANYWHERE;
 typedef int32_t any_int32 ANYWHERE;
@@ -33,7 +34,7 @@ SPECIALIZED bool load_of(strew_dtype dtype, int64_t *restrict keys, const char *
                          int64_t stride, int64_t count, int64_t extent) {
   uint64_t flags = 0;
   if (stride == strew_dtype_bytes(dtype)) {
-    prefetch_row(index, 1, count * stride, count * stride); /* the next call's */
+    follow_all(leads_for(index), index, count * stride);
 #pragma omp simd reduction(| : flags)
     for (int64_t i = 0; i < count; i++) {
       keys[i] = read_index(dtype, index + i * strew_dtype_bytes(dtype));
@@ -70,10 +71,14 @@ static bool load(int64_t *keys, strew_dtype dtype, const char *index, int64_t st
 }
 
 static bool are_plain(const int64_t *keys, int64_t count, int64_t extent) {
-  uint64_t flags = 0;
-#pragma omp simd reduction(| : flags)
-  for (int64_t i = 0; i < count; i++) flags |= strays(keys[i], extent);
-  return flags >> 63 == 0;
+  stream_leads leads = leads_for(keys);
+  int64_t i = 0;
+  for (; i + KEYS_PER_LINE <= count; i += KEYS_PER_LINE) {
+    follow(leads, keys + i);
+    if (!line_is_in_range(keys + i, 0, extent)) return false;
+  }
+  while (i < count && (uint64_t)keys[i] < (uint64_t)extent) i++;
+  return i == count;
 }
 
 static bool drop_strays(int64_t *keys, int64_t count, int64_t extent, int64_t turn) {
@@ -99,7 +104,6 @@ static void accumulate(int64_t *sums, const int64_t *from, int64_t origin, const
   }
   int64_t i = 0;
   for (; i + KEYS_PER_LINE <= count; i += KEYS_PER_LINE) {
-    prefetch((const char *)keys, (uint64_t)(i + count), sizeof *keys); /* the next call's */
     for (int j = 0; j < KEYS_PER_LINE; j += LANES) {
       lanes sum = load_lanes(keys + i + j) * (uint64_t)factor;
       sum = from ? sum + load_lanes(from + i + j) : sum + (uint64_t)origin;

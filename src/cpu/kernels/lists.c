@@ -1,5 +1,6 @@
 /* Loops that list some of many: the keys in a range, or the true elements of a mask. */
 #include "cpu/kernels/lanes.h"
+#include "cpu/kernels/streams.h"
 
 /* Writes a whole vector, with the lanes that have a bit at its front. Returns how many they are. */
 SPECIALIZED int store_chosen(int64_t *to, lanes x, unsigned bits) {
@@ -37,9 +38,10 @@ SPECIALIZED lanes lane_numbers(void) {
 static int64_t select_keys(int64_t *kept, int64_t *positions, const int64_t *keys, int64_t count,
                            int64_t first_key, int64_t key_count, int64_t extent) {
   int64_t found = 0, i = 0;
+  stream_leads leads = leads_for(keys);
   lanes places = lane_numbers();
   for (; i + KEYS_PER_LINE <= count; i += KEYS_PER_LINE) {
-    prefetch((const char *)keys, (uint64_t)(i + count), sizeof *keys); /* the next call's */
+    follow(leads, keys + i);
     if (extent && !line_is_in_range(keys + i, 0, extent)) return -1;
 #pragma GCC unroll 8
     for (int j = 0; j < KEYS_PER_LINE; j += LANES) {
@@ -64,7 +66,7 @@ static int64_t count_trues(const char *mask, int64_t stride, int64_t count) {
   int64_t trues = 0, at = 0;
   for (; stride == 1 && at + BLOCK <= count; at += BLOCK) {
     uint8_t some = 0;
-    prefetch_row(mask, (uint64_t)at + AHEAD_BYTES, 1, BLOCK);
+    follow_all(leads_for(mask), mask + at, BLOCK);
     for (int i = 0; i < BLOCK; i++) some += mask[at + i] != 0;
     trues += some;
   }
@@ -90,17 +92,19 @@ SPECIALIZED uint64_t truth_bits(const char *mask, int64_t stride, int64_t count)
 
 static int64_t list_trues(int64_t *keys, const char *mask, int64_t stride, int64_t count,
                           int64_t first_key, int64_t step, strew_plane cells) {
+  stream_leads leads = leads_for(mask);
   int64_t found = 0;
   for (int64_t at = 0; at < count; at += 64) {
-    prefetch(mask, (uint64_t)at + AHEAD_BYTES, stride);
+    follow(leads, mask + at * stride);
     uint64_t bits = truth_bits(mask + at * stride, stride, strew_min(count - at, 64));
     if (LANES > 1 && __builtin_popcountll(bits) >= 32 / LANES) {
       lanes some = (lane_numbers() + (uint64_t)at) * (uint64_t)step + (uint64_t)first_key;
 #pragma GCC unroll 16
       for (int j = 0; j < 64; j += LANES, some += LANES * (uint64_t)step) {
+        uint64_t key = (uint64_t)first_key + (uint64_t)(at + j) * (uint64_t)step;
         if (j % 8 == 0)
-          prefetch(cells.at, (uint64_t)first_key + (uint64_t)(at + j) * (uint64_t)step,
-                   cells.stride);
+          follow(leads,
+                 (const void *)((uintptr_t)cells.at + key * (uint64_t)cells.stride)); // NOLINT
         found += store_chosen(keys + found, some, bits >> j & ((1U << LANES) - 1));
       }
       continue;

@@ -11,6 +11,7 @@ extern const strew_type_kernels PER_ISA(truth_sum), PER_ISA(int8_sum), PER_ISA(i
 extern const strew_key_kernels PER_ISA(keys);
 extern const strew_bin_kernels PER_ISA(bins);
 extern const strew_list_kernels PER_ISA(lists);
+void PER_ISA(warm)(const char *at, int64_t bytes);
 void PER_ISA(copy)(strew_plane to, strew_plane from, int64_t rows, int64_t width,
                    int64_t item_bytes, bool streams);
 
@@ -54,5 +55,6 @@ static const strew_type_kernels *for_reduction(strew_dtype dtype, strew_reduce r
 #define QUOTE_(name) #name
 #define QUOTE(name) QUOTE_(name)
 
-const strew_kernels PER_ISA(kernels) = {QUOTE(STREW_KERNEL_ISA), &PER_ISA(keys), &PER_ISA(lists),
-                                        &PER_ISA(bins),          PER_ISA(copy),  for_reduction};
+const strew_kernels PER_ISA(kernels) = {
+    QUOTE(STREW_KERNEL_ISA), &PER_ISA(keys), &PER_ISA(lists), &PER_ISA(bins),
+    PER_ISA(copy),           PER_ISA(warm),  for_reduction};

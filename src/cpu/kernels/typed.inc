@@ -10,6 +10,7 @@
  * IS_NAN serves `locate`, and COMBINE_ONE replaces COMBINE outside vector loops. */
 
 #include "cpu/kernels/lanes.h"
+#include "cpu/kernels/streams.h"
 
 #define T(name) JOIN(name, TYPE)
 #ifndef WIDEN

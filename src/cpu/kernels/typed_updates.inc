@@ -4,22 +4,23 @@
 /* Packed cells and values, a line of keys at a time. Returns how many updates that covers. Only
  * the streams are prefetched: the processor runs far enough ahead to find cached cells itself. */
 SPECIALIZED int64_t T(scalar_bursts)(strew_op op, bool placed, strew_updates u) {
-  enum { AHEAD = AHEAD_BYTES / sizeof(int64_t) };
+  enum { LINE = STREW_LINE_BYTES / sizeof(STORED) };
+  stream_leads key_leads = leads_for(u.keys), value_leads = leads_for(u.values.at);
   uintptr_t origin = (uintptr_t)u.cells.at - (uint64_t)u.first_key * sizeof(HELD);
   int64_t i = 0;
   for (; i + KEYS_PER_LINE <= u.count; i += KEYS_PER_LINE) {
     if (!placed) {
-      prefetch((const char *)u.keys, (uint64_t)i + AHEAD, sizeof(int64_t));
+      follow(key_leads, u.keys + i);
       if (!line_is_in_range(u.keys + i, u.first_key, u.key_count)) break;
     }
 #pragma GCC unroll 8
     for (int j = 0; j < KEYS_PER_LINE; j++) {
       int64_t position = placed ? u.positions[i + j] : i + j;
-      if (j % (placed ? KEYS_PER_LINE / 2 : KEYS_PER_LINE) == 0) {
-        prefetch(u.values.at, (uint64_t)position + AHEAD, sizeof(STORED));
-      }
+      char *value = u.values.at + position * (int64_t)sizeof(STORED);
+      if (placed && j % 4 == 0) prefetch(value, AHEAD_BYTES / sizeof(int64_t), sizeof(STORED));
+      if (!placed && j % LINE == 0) follow(value_leads, value);
       char *cell = (char *)(origin + (uint64_t)u.keys[i + j] * sizeof(HELD)); // NOLINT
-      T(meet)(op, cell, u.values.at + position * (int64_t)sizeof(STORED));
+      T(meet)(op, cell, value);
     }
   }
   return i;
@@ -31,8 +32,6 @@ SPECIALIZED int64_t T(near_scalars)(strew_op op, strew_updates u) {
     i = u.positions ? T(scalar_bursts)(op, true, u) : T(scalar_bursts)(op, false, u);
   }
   for (; i < u.count; i++) {
-    if (i % KEYS_PER_LINE == 0)
-      prefetch((const char *)u.keys, (uint64_t)i * sizeof(int64_t) + AHEAD_BYTES, 1);
     uint64_t key = (uint64_t)u.keys[i] - (uint64_t)u.first_key;
     if (key >= (uint64_t)u.key_count) break;
     T(meet)
@@ -91,6 +90,9 @@ SPECIALIZED int64_t T(rows_of)(strew_op op, strew_updates u) {
   int64_t cell_bytes = prefetched_bytes(u.width, u.cells.step, sizeof(HELD));
   int64_t value_bytes = prefetched_bytes(u.width, u.values.step, sizeof(STORED));
   int64_t ahead = rows_ahead(strew_max(cell_bytes, value_bytes));
+  bool is_stream = op != STREW_OP_STREAM && !u.positions && u.values.step == sizeof(STORED) &&
+                   u.values.stride == u.width * u.values.step;
+  stream_leads leads = leads_for(u.values.at);
   for (int64_t i = -strew_min(ahead, u.count), next = 0; i < u.count; i++, next++) {
     if (u.scattered && next + AHEAD_PAGES < u.count) {
       prefetch_far(u.values.at, (uint64_t)u.positions[next + AHEAD_PAGES], u.values.stride);
@@ -100,12 +102,13 @@ SPECIALIZED int64_t T(rows_of)(strew_op op, strew_updates u) {
         prefetch_row(u.cells.at, (uint64_t)u.keys[next] - (uint64_t)u.first_key, u.cells.stride,
                      cell_bytes);
       }
-      if (op != STREW_OP_STREAM) {
+      if (op != STREW_OP_STREAM && !is_stream) {
         prefetch_row(u.values.at, (uint64_t)(u.positions ? u.positions[next] : next),
                      u.values.stride, value_bytes);
       }
     }
     if (i < 0) continue;
+    if (is_stream) follow_all(leads, u.values.at + i * u.values.stride, u.values.stride);
     uint64_t key = (uint64_t)u.keys[i] - (uint64_t)u.first_key;
     if (key >= (uint64_t)u.key_count) return i;
     T(meet_row)
