@@ -1,9 +1,11 @@
 /* Part of typed.inc: updates applied one after another. Each loop works on a copy of its
  * arguments, since compilers must assume that a store to a cell changes the original. */
 
-/* Packed cells and values, a line of keys at a time. Returns how many updates that covers. Only
- * the streams are prefetched: the processor runs far enough ahead to find cached cells itself. */
-SPECIALIZED int64_t T(scalar_bursts)(strew_op op, bool placed, strew_updates u) {
+/* Packed cells, and packed values or just one, a line of keys at a time. Returns how many updates
+ * that covers. Only the streams are prefetched: the processor runs far enough ahead to find cached
+ * cells itself. */
+SPECIALIZED int64_t T(scalar_bursts)(strew_op op, bool placed, int64_t value_stride,
+                                     strew_updates u) {
   enum { LINE = STREW_LINE_BYTES / sizeof(STORED) };
   stream_leads key_leads = leads_for(u.keys), value_leads = leads_for(u.values.at);
   uintptr_t origin = (uintptr_t)u.cells.at - (uint64_t)u.first_key * sizeof(HELD);
@@ -16,9 +18,9 @@ SPECIALIZED int64_t T(scalar_bursts)(strew_op op, bool placed, strew_updates u) 
 #pragma GCC unroll 8
     for (int j = 0; j < KEYS_PER_LINE; j++) {
       int64_t position = placed ? u.positions[i + j] : i + j;
-      char *value = u.values.at + position * (int64_t)sizeof(STORED);
+      char *value = u.values.at + position * value_stride;
       if (placed && j % 4 == 0) prefetch(value, AHEAD_BYTES / sizeof(int64_t), sizeof(STORED));
-      if (!placed && j % LINE == 0) follow(value_leads, value);
+      if (!placed && value_stride && j % LINE == 0) follow(value_leads, value);
       char *cell = (char *)(origin + (uint64_t)u.keys[i + j] * sizeof(HELD)); // NOLINT
       T(meet)(op, cell, value);
     }
@@ -29,7 +31,10 @@ SPECIALIZED int64_t T(scalar_bursts)(strew_op op, bool placed, strew_updates u) 
 SPECIALIZED int64_t T(near_scalars)(strew_op op, strew_updates u) {
   int64_t i = 0;
   if (u.cells.stride == sizeof(HELD) && u.values.stride == sizeof(STORED)) {
-    i = u.positions ? T(scalar_bursts)(op, true, u) : T(scalar_bursts)(op, false, u);
+    i = u.positions ? T(scalar_bursts)(op, true, sizeof(STORED), u)
+                    : T(scalar_bursts)(op, false, sizeof(STORED), u);
+  } else if (op < STREW_OP_TAKE && u.cells.stride == sizeof(HELD) && u.values.stride == 0) {
+    i = T(scalar_bursts)(op, false, 0, u);
   }
   for (; i < u.count; i++) {
     uint64_t key = (uint64_t)u.keys[i] - (uint64_t)u.first_key;
