@@ -150,8 +150,9 @@ def test_older_scatter_is_left_to_the_runtime():
     assert_same_bits(strew_session(model).run(None, FEEDS)[0], expected)
 
 
+ERRORS = onnxruntime.capi.onnxruntime_pybind11_state
 STORES_SCHEMAS = pytest.mark.xfail(
-    raises=onnxruntime.capi.onnxruntime_pybind11_state.NotImplemented,
+    raises=(ERRORS.NotImplemented, ERRORS.Fail),  # 1.26 raises the second
     reason="an .ort file is tied to the schemas it was saved with",
 )
 
