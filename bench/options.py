@@ -58,19 +58,19 @@ def cache() -> Iterator[Comparison]:
             (call,) = with_strew(work, work.data, strew.get_num_threads())
 
             def uncached(call=call) -> None:
-                call()
                 strew.release_memory()
+                call()
 
             seconds = race({0: uncached, 1: call})
             yield name, seconds[0], seconds[1]
 
 
 def growth() -> Iterator[Comparison]:
-    seconds = []
+    calls = {}
     for updates in (20 * MILLION, 2 * MILLION):
         work = rows(updates // 10, even(updates // 10, updates), 32, "mean")
-        (call,) = with_strew(work, work.data, strew.get_num_threads())
-        seconds.append(race({0: call})[0])
+        (calls[updates],) = with_strew(work, work.data, strew.get_num_threads())
+    seconds = list(race(calls).values())
     yield "row means of width 32, ten updates a row", seconds[0], seconds[1]
 
 

@@ -125,7 +125,7 @@ static const strew_strategy *best(strew_job *job) {
   if (strew_times(job->batches.count, pieces) >= threads && (threads > 1 || job->width > 1))
     return for_batches(job);
   if (threads > 1 && job->updates.count / 2 / threads >= job->key_count &&
-      strew_job_reach(job) <= job->crew.limits->shared_bytes && strew_private.can_run(job)) {
+      strew_job_reach(job) <= job->crew.limits->shared_bytes / 2 && strew_private.can_run(job)) {
     return &strew_private;
   }
   return job->width == 1 ? for_scalars(job) : for_rows(job);

@@ -98,6 +98,8 @@ void strew_plan_feed(const strew_job *job, const strew_place *batch, int64_t own
   int64_t keys[STREW_TILE + STREW_LIST_SLACK], positions[STREW_TILE + STREW_LIST_SLACK];
   for (int64_t i = own->starts[owner], count; i < own->starts[owner + 1]; i += count) {
     count = strew_min(own->starts[owner + 1] - i, job->crew.limits->tile);
+    job->crew.kernels->warm((const char *)(own->entries + i),
+                            count * (int64_t)sizeof *own->entries);
     job->crew.kernels->bins->unpack(keys, (char *)positions, (const char *)(own->entries + i),
                                     count, 0, 0);
     strew_sink_push(job, sink, keys, positions, count, job->problem->values + batch->values,

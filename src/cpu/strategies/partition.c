@@ -30,6 +30,9 @@ static void run_bin(void *argument, int64_t item, int64_t worker) {
 
 static strew_bins bins_for(const strew_job *job) {
   int64_t fitting = job->crew.limits->near_bytes / strew_buffer_bytes(job, 1, job->width, false);
+  /* With many bins each row read is on a page of its own, which costs more than outgrowing L2. */
+  enum { FEW_BINS = 128 };
+  if (job->width > 1) fitting = strew_clamp(job->key_count / FEW_BINS, fitting, 4 * fitting);
   int64_t fair = job->key_count / (8 * job->crew.threads);
   return strew_bins_for(job, strew_min(fitting, fair), job->width == 1);
 }
