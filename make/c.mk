@@ -46,7 +46,7 @@ coverage: $(VENV)/has-build $(VENV)/has-coverage
 	$(call build-c,coverage,$(call instrumented,gcc,-Og --coverage -fprofile-update=atomic),strew_tests)
 	find build/coverage -name '*.gcda' -delete
 	build/coverage/tests/c/strew_tests --percent 30 $(TEST_ARGS)
-	$(BIN)/gcovr build/coverage --filter 'src/(api|core|cpu)/' --merge-lines --fail-under-line 95
+	$(BIN)/gcovr build/coverage --filter 'src/(api|arch|core|cpu|os)/' --merge-lines --fail-under-line 95
 
 # mypy reads the libraries that the adapters import.
 lint: $(VENV)/has-build $(VENV)/has-lint $(VENV)/has-torch $(VENV)/has-dask

@@ -6,7 +6,7 @@ function(strew_configure target)
 endfunction()
 
 file(GLOB api_sources CONFIGURE_DEPENDS api/*.c)
-file(GLOB core_sources CONFIGURE_DEPENDS core/*.c cpu/*.c cpu/strategies/*.c)
+file(GLOB core_sources CONFIGURE_DEPENDS core/*.c os/*.c arch/*.c cpu/*.c cpu/strategies/*.c)
 file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/kernels/*.c)
 
 add_library(strew_core OBJECT ${core_sources})

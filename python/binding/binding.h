@@ -13,9 +13,8 @@
 #endif
 #include <numpy/arrayobject.h>
 
-#include "api/window.h"
+#include "api/frontend.h"
 #include "core/dtype.h"
-#include "core/probe.h"
 
 /* Python's method tables hold functions of several types under one. */
 #define AS_METHOD(function) ((PyCFunction)(void (*)(void))(function))

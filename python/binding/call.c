@@ -1,6 +1,6 @@
 /* The steps that every call shares, from its bound arguments to its result. */
+#include "arch/float_mode.h"
 #include "binding.h"
-#include "core/float_mode.h"
 
 /* Below this many elements, handing the GIL over costs more than the call. */
 static const double SMALL_WORK = 1 << 15;

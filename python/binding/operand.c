@@ -1,7 +1,7 @@
 /* Turns a Python object into a tensor. Plain arrays and numbers never leave C; strew._inputs
  * reduces everything else to a NumPy array or a DLPack capsule. */
+#include "arch/float_mode.h"
 #include "binding.h"
-#include "core/float_mode.h"
 
 bool start_operand(operand *result, void *data, strew_dtype dtype, int rank, const char *name) {
   if (rank < 0 || rank > STREW_MAX_RANK) {
@@ -25,7 +25,7 @@ void set_index(operand *result, int64_t value) {
 static int width_step(int64_t bytes) { return __builtin_ctzll((uint64_t)bytes); }
 
 strew_dtype opaque_dtype(int64_t bytes) {
-  if (bytes < 1 || bytes > STREW_MAX_ITEM_BYTES || (bytes & (bytes - 1))) return 0;
+  if (bytes < 1 || bytes > STREW_MAX_ELEMENT_BYTES || (bytes & (bytes - 1))) return 0;
   return (strew_dtype)(STREW_BITS8 + width_step(bytes));
 }
 

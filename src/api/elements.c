@@ -1,5 +1,5 @@
 /* One element per index: scatter, gather, put_along_axis and take_along_axis. */
-#include "api/lower.h"
+#include "api/run.h"
 #include "core/error.h"
 #include "core/numbers.h"
 #include "core/view.h"
@@ -63,13 +63,13 @@ static strew_status write_elements(strew_context *context, const strew_tensor *o
                                    const strew_options *options, bool broadcast) {
   const char *name = broadcast ? "values" : "src";
   strew_request request;
-  strew_view values;
-  strew_status status = strew_request_begin(&request, context, options, "data", data);
+  strew_status status = strew_request_begin(&request, context, options, data);
   if (!status) status = describe(&request, index, axis, broadcast);
-  if (!status) status = strew_read_values(&request, name, src, &values);
-  if (!status && broadcast) strew_drop_spare_axes(&request, &values);
-  if (!status && !broadcast) status = crop_to_index(&values, &request.indexers[0].view);
-  if (!status) status = strew_request_write(&request, out, name, &values, reduce);
+  if (!status) status = strew_read_values(&request, name, src);
+  if (!status && broadcast) strew_drop_spare_axes(&request);
+  if (!status && !broadcast) status = crop_to_index(&request.values, &request.indexers[0].view);
+  if (!status) status = strew_set_reduction(&request, name, reduce);
+  if (!status) status = strew_request_write(&request, out);
   return strew_call_end(&request.call, status);
 }
 
@@ -77,7 +77,7 @@ static strew_status read_elements(strew_context *context, const strew_tensor *ou
                                   const strew_tensor *data, const strew_tensor *index, int64_t axis,
                                   const strew_options *options, bool broadcast) {
   strew_request request;
-  strew_status status = strew_request_begin(&request, context, options, "data", data);
+  strew_status status = strew_request_begin(&request, context, options, data);
   if (!status) status = describe(&request, index, axis, broadcast);
   if (!status) status = strew_request_read(&request, out);
   return strew_call_end(&request.call, status);

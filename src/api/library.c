@@ -2,54 +2,21 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "core/cache.h"
+#include "api/backends.h"
+#include "api/frontend.h"
 #include "core/context.h"
-#include "core/device.h"
 #include "core/error.h"
-#include "cpu/isa.h"
+#include "cpu/backend.h"
 
 const char *strew_error_message(void) { return strew_message(); }
 
 const char *strew_version(void) { return STREW_VERSION; }
 
-const char *strew_instruction_set(void) { return strew_kernels_for(0)->isa; }
+const char *strew_instruction_set(void) { return strew_cpu_isa_name(); }
 
-void strew_release_memory(void) {
-  strew_cache_clear();
-  const strew_backend *cuda = strew_loaded_cuda_backend();
-  if (cuda) cuda->release_memory();
-}
+const char *strew_cpu_strategy_name(int i) { return strew_cpu_strategy_at(i); }
 
-/* strcasecmp follows the locale, and in a Turkish one "MIN" is not "min". */
-static bool is_spelling_of(const char *text, const char *word) {
-  for (; *word; text++, word++) {
-    if (*text != *word && *text != *word - 'a' + 'A') return false;
-  }
-  return *text == '\0';
-}
-
-strew_status strew_parse_reduce(const char *name, strew_reduce *reduce) {
-  static const struct {
-    const char *name;
-    strew_reduce reduce;
-  } known[] = {{"add", STREW_ADD},      {"assign", STREW_ASSIGN}, {"sum", STREW_ADD},
-               {"mean", STREW_MEAN},    {"max", STREW_MAX},       {"min", STREW_MIN},
-               {"mul", STREW_MUL},      {"amax", STREW_MAX},      {"amin", STREW_MIN},
-               {"multiply", STREW_MUL}, {"prod", STREW_MUL},      {"none", STREW_ASSIGN},
-               {"update", STREW_ASSIGN}};
-  strew_clear_message();
-  if (!name || !reduce) return strew_fail(STREW_ERROR_VALUE, "name and reduce must not be null");
-  for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
-    if (is_spelling_of(name, known[i].name)) {
-      *reduce = known[i].reduce;
-      return STREW_OK;
-    }
-  }
-  return strew_fail(STREW_ERROR_VALUE,
-                    "unknown reduction '%.64s'; use assign (none, update), add (sum), "
-                    "mul (multiply, prod), min (amin), max (amax) or mean",
-                    name);
-}
+void strew_release_memory(void) { strew_release_backends_memory(); }
 
 static strew_status check_threads(int64_t threads) {
   if (threads >= 0 && threads <= STREW_MAX_THREADS) return STREW_OK;

@@ -1,18 +1,21 @@
-/* Lowers a described request to a problem, and has the back end run it. */
+/* Turns a described request into a problem. Nothing here can fail, allocate or write. */
 #ifndef STREW_API_LOWER_H
 #define STREW_API_LOWER_H
 
 #include "api/request.h"
 
-strew_status strew_request_read(strew_request *request, const strew_tensor *out);
+/* A problem, with what it points to. */
+typedef struct strew_lowered {
+  /* No value meets a cell, so no back end is needed. Only the problem's outputs are then set. */
+  bool is_empty;
+  strew_source source;
+  int64_t mask_steps[STREW_MAX_RANK];
+  strew_problem problem;
+} strew_lowered;
 
-strew_status strew_request_write(strew_request *request, const strew_tensor *out, const char *name,
-                                 strew_view *values, strew_reduce reduce);
-
-/* The two halves of strew_request_write, for calls that prepare their own outputs. */
-strew_status strew_check_updates(const strew_request *request, const char *name,
-                                 const strew_view *values, strew_reduce reduce);
-strew_status strew_apply_updates(strew_request *request, const strew_view *out, bool out_is_new,
-                                 strew_view *values, strew_reduce reduce);
+void strew_lower_gather(const strew_request *request, const strew_view *out, bool out_is_new,
+                        strew_lowered *lowered);
+void strew_lower_scatter(const strew_request *request, const strew_view *out, bool out_is_new,
+                         bool in_place, strew_lowered *lowered);
 
 #endif

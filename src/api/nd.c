@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "api/lower.h"
+#include "api/run.h"
 #include "core/error.h"
 #include "core/view.h"
 
@@ -70,12 +70,12 @@ strew_status strew_scatter_nd(strew_context *context, const strew_tensor *out,
                               const strew_tensor *updates, strew_reduce reduce,
                               const strew_options *options) {
   strew_request request;
-  strew_view values;
-  strew_status status = strew_request_begin(&request, context, options, "data", data);
+  strew_status status = strew_request_begin(&request, context, options, data);
   if (!status) status = describe(&request, indices, 0);
-  if (!status) status = strew_read_values(&request, "updates", updates, &values);
-  if (!status) status = check_updates(&request, &values);
-  if (!status) status = strew_request_write(&request, out, "updates", &values, reduce);
+  if (!status) status = strew_read_values(&request, "updates", updates);
+  if (!status) status = check_updates(&request, &request.values);
+  if (!status) status = strew_set_reduction(&request, "updates", reduce);
+  if (!status) status = strew_request_write(&request, out);
   return strew_call_end(&request.call, status);
 }
 
@@ -83,7 +83,7 @@ strew_status strew_gather_nd(strew_context *context, const strew_tensor *out,
                              const strew_tensor *data, const strew_tensor *indices,
                              int64_t batch_dims, const strew_options *options) {
   strew_request request;
-  strew_status status = strew_request_begin(&request, context, options, "data", data);
+  strew_status status = strew_request_begin(&request, context, options, data);
   if (!status) status = describe(&request, indices, batch_dims);
   if (!status) status = strew_request_read(&request, out);
   return strew_call_end(&request.call, status);

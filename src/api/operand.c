@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "core/error.h"
 #include "core/numbers.h"
@@ -42,10 +41,10 @@ static strew_status check_span(const char *name, const strew_view *view) {
 }
 
 static strew_status check_type(const char *name, strew_role role, strew_dtype dtype) {
-  if (dtype < STREW_BOOL || dtype > STREW_PLAN) {
+  if (!strew_type_of(dtype)) {
     return strew_fail(STREW_ERROR_TYPE, "%s has the unknown data type %d", name, (int)dtype);
   }
-  if (role < STREW_ROLE_INDEX) {
+  if (role == STREW_ROLE_DATA || role == STREW_ROLE_VALUES) {
     if (dtype != STREW_PLAN) return STREW_OK;
     return strew_fail(STREW_ERROR_TYPE, "%s cannot be a plan", name);
   }
@@ -68,7 +67,7 @@ static strew_text device_text(strew_device device) {
 
 static strew_status check_device(const strew_call *call, const char *name, strew_role role,
                                  strew_device device, const strew_view *view) {
-  strew_device own = call->site.device;
+  strew_device own = call->env.device;
   if (device.type == own.type && (view->on_host || device.id == own.id)) return STREW_OK;
   bool scalar = role == STREW_ROLE_VALUES ? strew_view_distinct(view).count == 1
                                           : role != STREW_ROLE_DATA && view->rank == 0;
@@ -116,7 +115,7 @@ static strew_status create_output(const strew_call *call, const char *name, stre
   if (!call->options->new_result) {
     return strew_fail(STREW_ERROR_VALUE, "%s is null, and so is the new_result option", name);
   }
-  strew_tensor wanted = {NULL, out->dtype, out->rank, out->shape, NULL, call->site.device};
+  strew_tensor wanted = {NULL, out->dtype, out->rank, out->shape, NULL, call->env.device};
   out->on_host = wanted.device.type == STREW_CPU;
   strew_view_pack(out);
   out->data = call->options->new_result(call->options->new_result_user, &wanted);
@@ -147,18 +146,6 @@ strew_status strew_read_output(const strew_call *call, const char *name, const s
                       name, strew_shape_text(out->rank, out->shape).chars,
                       strew_shape_text(out->rank, out->strides).chars);
   }
-  return STREW_OK;
-}
-
-strew_status strew_separate(strew_call *call, strew_view *input, const strew_view *out) {
-  if (!strew_views_overlap(input, out)) return STREW_OK;
-  strew_view from = strew_view_distinct(input), to = from;
-  strew_view_pack(&to);
-  to.data = strew_call_scratch(call, to.count * strew_dtype_bytes(to.dtype));
-  if (!to.data) return call->scratch_status;
-  STREW_TRY(call->backend->copy(&call->site, &to, &from));
-  input->data = to.data;
-  memcpy(input->strides, to.strides, sizeof to.strides[0] * (size_t)to.rank);
   return STREW_OK;
 }
 

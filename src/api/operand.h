@@ -2,7 +2,7 @@
 #ifndef STREW_API_OPERAND_H
 #define STREW_API_OPERAND_H
 
-#include "core/call.h"
+#include "api/call.h"
 
 typedef enum strew_role {
   STREW_ROLE_DATA,
@@ -22,9 +22,6 @@ strew_status strew_check_shape(const char *name, int rank, const int64_t *shape,
  * shape that it must have. */
 strew_status strew_read_output(const strew_call *call, const char *name, const strew_tensor *tensor,
                                strew_view *out);
-
-/* Moves an input to scratch memory if it overlaps `out`. */
-strew_status strew_separate(strew_call *call, strew_view *input, const strew_view *out);
 
 strew_status strew_read_axis(int64_t given, int rank, int *axis);
 

@@ -21,10 +21,10 @@ static strew_status begin(strew_request *request, strew_context *context,
 }
 
 static strew_status create(const strew_call *call, int64_t count, int64_t size, strew_plan **plan) {
-  const strew_context_options *options = &call->context->options;
+  const strew_context_options *options = &call->env.context->options;
   *plan = strew_host_allocate(&options->allocator, sizeof **plan);
   if (!*plan) return strew_fail(STREW_ERROR_MEMORY, "no memory for a plan");
-  **plan = (strew_plan){.index = {*plan, STREW_PLAN, 1, &(*plan)->count, NULL, call->site.device},
+  **plan = (strew_plan){.index = {*plan, STREW_PLAN, 1, &(*plan)->count, NULL, call->env.device},
                         .count = count,
                         .size = size,
                         .backend = call->backend,
@@ -48,11 +48,10 @@ static strew_status from_index(strew_request *request, int64_t size, strew_plan 
   strew_call *call = &request->call;
   if (size < 0) return strew_fail(STREW_ERROR_VALUE, "size is negative: %" PRId64, size);
   strew_term term;
-  STREW_TRY(strew_index_term(request, request->indexers, size, 0, &term));
+  strew_index_term(request, request->indexers, size, 0, &term);
   STREW_TRY(create(call, term.operand->count, size, made));
-  strew_status status = call->backend->plan_index(&call->site, &term, *made);
-  if (status == STREW_ERROR_INDEX)
-    STREW_TRY(strew_check_terms(request, request->indexers, &term, 1));
+  strew_status status = call->backend->plan_index(&call->env, &term, *made);
+  if (status == STREW_ERROR_INDEX) STREW_TRY(strew_check_index(request, request->indexers, size));
   return status;
 }
 
@@ -68,7 +67,7 @@ strew_status strew_plan_create(strew_context *context, const strew_tensor *index
 static strew_status from_offsets(strew_call *call, const strew_view *offsets, strew_plan **made) {
   if (offsets->count == 0) return strew_fail(STREW_ERROR_VALUE, "offsets must start with a 0");
   STREW_TRY(create(call, 0, offsets->count - 1, made));
-  return call->backend->plan_offsets(&call->site, offsets, *made);
+  return call->backend->plan_offsets(&call->env, offsets, *made);
 }
 
 strew_status strew_plan_from_offsets(strew_context *context, const strew_tensor *offsets,

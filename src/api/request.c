@@ -5,20 +5,35 @@
 #include "core/error.h"
 #include "core/view.h"
 
-strew_status strew_request_begin(strew_request *request, strew_context *context,
-                                 const strew_options *options, const char *name,
-                                 const strew_tensor *data) {
+static strew_status begin(strew_request *request, strew_context *context,
+                          const strew_options *options, const char *name, const strew_tensor *first,
+                          strew_view *view) {
   request->window = NULL;
   request->target = &request->data;
   request->rank = 0;
   request->indexer_count = 0;
-  request->data_is_fill = false;
-  request->rows = NULL;
+  request->source = NULL;
   request->weights = NULL;
   request->positions = NULL;
-  STREW_TRY(strew_call_begin(&request->call, context, options, data));
-  request->allow_negative = !request->call.options->forbid_negative;
-  return strew_read_operand(&request->call, name, STREW_ROLE_DATA, data, &request->data);
+  STREW_TRY(strew_call_begin(&request->call, context, options, first));
+  options = request->call.options;
+  request->allow_negative = !options->forbid_negative;
+  request->include_self = !options->exclude_self;
+  STREW_TRY(strew_read_operand(&request->call, name, STREW_ROLE_DATA, first, view));
+  memset(request->fill, 0, sizeof request->fill);
+  if (options->fill) memcpy(request->fill, options->fill, (size_t)strew_dtype_bytes(view->dtype));
+  return STREW_OK;
+}
+
+strew_status strew_request_begin(strew_request *request, strew_context *context,
+                                 const strew_options *options, const strew_tensor *data) {
+  return begin(request, context, options, "data", data, &request->data);
+}
+
+strew_status strew_request_begin_with_values(strew_request *request, strew_context *context,
+                                             const strew_options *options, const char *name,
+                                             const strew_tensor *values) {
+  return begin(request, context, options, name, values, &request->values);
 }
 
 void strew_apply_window(const strew_window *window, const strew_view *whole, strew_view *part) {
@@ -72,18 +87,48 @@ strew_status strew_add_index_axes(strew_request *request, int rank, const int64_
   return STREW_OK;
 }
 
-strew_status strew_read_values(const strew_request *request, const char *name,
-                               const strew_tensor *tensor, strew_view *values) {
+strew_status strew_read_values(strew_request *request, const char *name,
+                               const strew_tensor *tensor) {
+  strew_view *values = &request->values;
   STREW_TRY(strew_read_operand(&request->call, name, STREW_ROLE_VALUES, tensor, values));
   if (values->dtype == request->data.dtype) return STREW_OK;
   return strew_fail(STREW_ERROR_TYPE, "%s has type %s, but the data has type %s", name,
                     strew_dtype_name(values->dtype), strew_dtype_name(request->data.dtype));
 }
 
-void strew_drop_spare_axes(const strew_request *request, strew_view *values) {
+void strew_drop_spare_axes(strew_request *request) {
+  strew_view *values = &request->values;
   int spare = 0;
   while (values->rank - spare > request->rank && values->shape[spare] == 1) spare++;
   values->rank -= spare;
   memmove(values->shape, values->shape + spare, sizeof(int64_t) * (size_t)values->rank);
   memmove(values->strides, values->strides + spare, sizeof(int64_t) * (size_t)values->rank);
+}
+
+static strew_status check_kind(const strew_reduction *reduction, strew_dtype dtype) {
+  if (strew_has_kind(dtype, reduction->kinds)) return STREW_OK;
+  if (strew_is_opaque(dtype)) {
+    return strew_fail(STREW_ERROR_TYPE, "elements of type %s can be assigned, but not reduced",
+                      strew_dtype_name(dtype));
+  }
+  return strew_fail(STREW_ERROR_TYPE, "%s does not take elements of type %s", reduction->names[0],
+                    strew_dtype_name(dtype));
+}
+
+strew_status strew_set_reduction(strew_request *request, const char *name, strew_reduce reduce) {
+  const strew_view *values = &request->values;
+  request->reduction = strew_reduction_of(reduce);
+  if (!request->reduction)
+    return strew_fail(STREW_ERROR_VALUE, "unknown reduction %d", (int)reduce);
+  STREW_TRY(check_kind(request->reduction, values->dtype));
+  STREW_TRY(strew_check_shape("the updates", request->rank, request->shape, values->dtype));
+  int lacking = request->rank - values->rank;
+  bool fits = lacking >= 0;
+  for (int d = request->source ? 1 : 0; fits && d < values->rank; d++) {
+    fits = values->shape[d] == 1 || values->shape[d] == request->shape[lacking + d];
+  }
+  if (fits) return STREW_OK;
+  return strew_fail(STREW_ERROR_VALUE, "%s has shape %s, which does not broadcast to %s", name,
+                    strew_shape_text(values->rank, values->shape).chars,
+                    strew_shape_text(request->rank, request->shape).chars);
 }

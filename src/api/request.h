@@ -3,8 +3,8 @@
 #ifndef STREW_API_REQUEST_H
 #define STREW_API_REQUEST_H
 
+#include "api/frontend.h"
 #include "api/operand.h"
-#include "api/window.h"
 
 enum { STREW_NO_AXIS = -1 };
 
@@ -19,7 +19,8 @@ typedef struct strew_indexer {
 
 typedef struct strew_request {
   strew_call call;
-  strew_view data;
+  unsigned char fill[STREW_MAX_ELEMENT_BYTES]; /* This is a copy, as an output may overlap it. */
+  strew_view data; /* For the calls that have none, it is `fill` in the result's shape. */
   const strew_window *window; /* the part of the data that is addressed; NULL for all of it */
   const strew_view *target;   /* that part */
   strew_view windowed;
@@ -31,17 +32,21 @@ typedef struct strew_request {
   strew_indexer indexers[STREW_MAX_TERMS];
   bool allow_negative;
 
-  /* For the calls without a target. */
-  bool data_is_fill;
-  strew_indexer *rows; /* propagate's source index */
+  /* Only a scatter has these. The three pointers may be NULL. */
+  strew_view values;
+  const strew_reduction *reduction;
+  bool include_self;
+  strew_indexer *source; /* This is propagate's source index. */
   strew_view *weights;
   strew_view *positions;
 } strew_request;
 
-/* Begins the call and reads `data`. strew_call_end must follow, whatever happens. */
+/* Each begins the call. strew_call_end must follow, whatever happens. */
 strew_status strew_request_begin(strew_request *request, strew_context *context,
-                                 const strew_options *options, const char *name,
-                                 const strew_tensor *data);
+                                 const strew_options *options, const strew_tensor *data);
+strew_status strew_request_begin_with_values(strew_request *request, strew_context *context,
+                                             const strew_options *options, const char *name,
+                                             const strew_tensor *values);
 
 void strew_request_window(strew_request *request, const strew_window *window);
 void strew_apply_window(const strew_window *window, const strew_view *whole, strew_view *part);
@@ -55,10 +60,13 @@ strew_status strew_add_target_axes(strew_request *request, int first, int end);
 strew_status strew_add_index_axes(strew_request *request, int rank, const int64_t *shape);
 
 /* Reads updates, which must have the data's type. */
-strew_status strew_read_values(const strew_request *request, const char *name,
-                               const strew_tensor *tensor, strew_view *values);
+strew_status strew_read_values(strew_request *request, const char *name,
+                               const strew_tensor *tensor);
 
 /* As NumPy does in an assignment, drops leading axes of length 1 that the space lacks. */
-void strew_drop_spare_axes(const strew_request *request, strew_view *values);
+void strew_drop_spare_axes(strew_request *request);
+
+/* Checks that the values, which messages call `name`, fit the reduction and the space. */
+strew_status strew_set_reduction(strew_request *request, const char *name, strew_reduce reduce);
 
 #endif

@@ -1,9 +1,8 @@
-/* Reductions without a target: segment_reduce and propagate. Both are scatter_slices, with self
+/* Reductions that have no data: segment_reduce and propagate. Both are scatter_slices, with self
  * excluded, into data that is `fill` everywhere. */
 #include <inttypes.h>
-#include <string.h>
 
-#include "api/lower.h"
+#include "api/run.h"
 #include "core/error.h"
 #include "core/view.h"
 
@@ -14,19 +13,24 @@ static strew_status check_line(const char *name, const strew_view *view, int64_t
                     name, strew_shape_text(view->rank, view->shape).chars, length, what);
 }
 
-/* The request's data comes as the source, and leaves as the fill, of the result's shape. */
+/* The data is `fill` everywhere, in the shape of the values with `size` groups along the axis. */
 static strew_status describe(strew_request *request, int axis, int64_t size) {
   strew_view *data = &request->data;
   strew_indexer *indexer = &request->indexers[request->indexer_count++];
   indexer->axis = axis;
   indexer->end = axis + 1;
   if (size < 0) return strew_fail(STREW_ERROR_VALUE, "size is negative: %" PRId64, size);
-  data->shape[axis] = size;
-  STREW_TRY(strew_check_shape("the result", data->rank, data->shape, data->dtype));
-  memset(data->strides, 0, sizeof data->strides);
+  data->data = (char *)request->fill;
+  data->dtype = request->values.dtype;
+  data->rank = request->values.rank;
   data->on_host = true;
+  for (int d = 0; d < data->rank; d++) {
+    data->shape[d] = d == axis ? size : request->values.shape[d];
+    data->strides[d] = 0;
+  }
+  STREW_TRY(strew_check_shape("the result", data->rank, data->shape, data->dtype));
   strew_view_settle(data);
-  request->data_is_fill = true;
+  request->include_self = false;
   STREW_TRY(strew_add_target_axes(request, 0, axis));
   STREW_TRY(strew_add_axis(request, indexer->view.count, STREW_NO_AXIS));
   return strew_add_target_axes(request, axis + 1, data->rank);
@@ -38,13 +42,14 @@ static strew_status describe_segments(strew_request *request, const strew_tensor
   strew_indexer *indexer = &request->indexers[0];
   int axis;
   STREW_TRY(strew_read_indexer(request, "index", STREW_ROLE_INDEX, index, indexer));
-  STREW_TRY(strew_read_axis(given_axis, request->data.rank, &axis));
-  STREW_TRY(check_line("index", &indexer->view, request->data.shape[axis], "one per slice of src"));
+  STREW_TRY(strew_read_axis(given_axis, request->values.rank, &axis));
+  STREW_TRY(
+      check_line("index", &indexer->view, request->values.shape[axis], "one per slice of src"));
   if (size == STREW_DEFAULT_SIZE) {
     size = indexer->plan ? indexer->plan->size : 0;
     request->allow_negative = false;
     if (!indexer->plan && indexer->view.count > 0) {
-      STREW_TRY(call->backend->index_end(&call->site, &indexer->view, &size));
+      STREW_TRY(call->backend->index_end(&call->env, &indexer->view, &size));
     }
   }
   return describe(request, axis, size);
@@ -54,11 +59,10 @@ strew_status strew_segment_reduce(strew_context *context, const strew_tensor *ou
                                   const strew_tensor *src, const strew_tensor *index, int64_t size,
                                   int64_t axis, strew_reduce reduce, const strew_options *options) {
   strew_request request;
-  strew_view values;
-  strew_status status = strew_request_begin(&request, context, options, "src", src);
-  if (!status) values = request.data;
+  strew_status status = strew_request_begin_with_values(&request, context, options, "src", src);
   if (!status) status = describe_segments(&request, index, size, axis);
-  if (!status) status = strew_request_write(&request, out, "src", &values, reduce);
+  if (!status) status = strew_set_reduction(&request, "src", reduce);
+  if (!status) status = strew_request_write(&request, out);
   return strew_call_end(&request.call, status);
 }
 
@@ -68,21 +72,21 @@ static strew_status stage(strew_call *call, const strew_view *view, strew_view *
   int64_t bytes = strew_dtype_bytes(view->dtype);
   if (strew_view_is_packed(view) && (uintptr_t)view->data % (uintptr_t)bytes == 0) return STREW_OK;
   strew_view_pack(staged);
-  staged->data = strew_call_scratch(call, staged->count * bytes);
-  return call->scratch_status;
+  staged->data = strew_scratch_allocate(&call->env, staged->count * bytes);
+  return strew_scratch_status(&call->env);
 }
 
 static strew_status unstage(strew_call *call, const strew_view *view, const strew_view *staged) {
-  if (view->data == staged->data || view->count == 0) return STREW_OK;
-  return call->backend->copy(&call->site, view, staged);
+  if (view->data == staged->data || view->count == 0 || strew_is_dry_run(&call->env))
+    return STREW_OK;
+  return call->backend->copy(&call->env, view, staged);
 }
 
 static strew_status reduce_and_locate(strew_request *request, const strew_tensor *out,
-                                      const strew_tensor *positions, strew_view *src,
-                                      strew_reduce reduce) {
+                                      const strew_tensor *positions) {
   strew_call *call = &request->call;
-  STREW_TRY(strew_check_updates(request, "src", src, reduce));
-  if (reduce != STREW_MIN && reduce != STREW_MAX) {
+  const strew_view *src = &request->values;
+  if (!strew_is_extreme(request->reduction)) {
     return strew_fail(STREW_ERROR_VALUE, "only min and max have positions");
   }
   if (strew_is_complex(src->dtype)) {
@@ -100,8 +104,7 @@ static strew_status reduce_and_locate(strew_request *request, const strew_tensor
   STREW_TRY(stage(call, &result, &staged_result));
   STREW_TRY(stage(call, &places, &staged_places));
   request->positions = &staged_places;
-  strew_status status =
-      strew_apply_updates(request, &staged_result, !out && !positions, src, reduce);
+  strew_status status = strew_request_write_to(request, &staged_result, !out && !positions);
   request->positions = NULL;
   STREW_TRY(status);
   STREW_TRY(unstage(call, &result, &staged_result));
@@ -113,18 +116,17 @@ strew_status strew_segment_reduce_arg(strew_context *context, const strew_tensor
                                       const strew_tensor *index, int64_t size, int64_t axis,
                                       strew_reduce reduce, const strew_options *options) {
   strew_request request;
-  strew_view values;
-  strew_status status = strew_request_begin(&request, context, options, "src", src);
-  if (!status) values = request.data;
+  strew_status status = strew_request_begin_with_values(&request, context, options, "src", src);
   if (!status) status = describe_segments(&request, index, size, axis);
-  if (!status) status = reduce_and_locate(&request, out, positions, &values, reduce);
+  if (!status) status = strew_set_reduction(&request, "src", reduce);
+  if (!status) status = reduce_and_locate(&request, out, positions);
   return strew_call_end(&request.call, status);
 }
 
 static strew_status describe_edges(strew_request *request, const strew_tensor *src_index,
                                    const strew_tensor *dst_index, const strew_tensor *weights,
                                    int64_t size) {
-  const strew_view *x = &request->data;
+  const strew_view *x = &request->values;
   if (x->dtype != STREW_FLOAT32 && x->dtype != STREW_FLOAT64) {
     return strew_fail(STREW_ERROR_TYPE, "x must be float32 or float64, not %s",
                       strew_dtype_name(x->dtype));
@@ -133,7 +135,7 @@ static strew_status describe_edges(strew_request *request, const strew_tensor *s
     return strew_fail(STREW_ERROR_VALUE, "x must have rank 2, not shape %s",
                       strew_shape_text(x->rank, x->shape).chars);
   }
-  strew_indexer *sources = request->rows, *destinations = &request->indexers[0];
+  strew_indexer *sources = request->source, *destinations = &request->indexers[0];
   STREW_TRY(strew_read_indexer(request, "src_index", STREW_ROLE_INDEX, src_index, sources));
   STREW_TRY(strew_read_indexer(request, "dst_index", STREW_ROLE_INDEX, dst_index, destinations));
   sources->axis = 0;
@@ -160,12 +162,12 @@ strew_status strew_propagate(strew_context *context, const strew_tensor *out, co
                              const strew_options *options) {
   strew_request request;
   strew_indexer sources;
-  strew_view features, factors;
-  strew_status status = strew_request_begin(&request, context, options, "x", x);
-  request.rows = &sources;
+  strew_view factors;
+  strew_status status = strew_request_begin_with_values(&request, context, options, "x", x);
+  request.source = &sources;
   request.weights = weights ? &factors : NULL;
-  if (!status) features = request.data;
   if (!status) status = describe_edges(&request, src_index, dst_index, weights, size);
-  if (!status) status = strew_request_write(&request, out, "x", &features, reduce);
+  if (!status) status = strew_set_reduction(&request, "x", reduce);
+  if (!status) status = strew_request_write(&request, out);
   return strew_call_end(&request.call, status);
 }

@@ -1,5 +1,5 @@
 /* One slice per index: scatter_slices and gather_slices. */
-#include "api/lower.h"
+#include "api/run.h"
 #include "core/error.h"
 
 static strew_status describe(strew_request *request, const strew_tensor *index, int64_t axis) {
@@ -17,11 +17,11 @@ strew_status strew_scatter_slices(strew_context *context, const strew_tensor *ou
                                   const strew_tensor *src, int64_t axis, strew_reduce reduce,
                                   const strew_options *options) {
   strew_request request;
-  strew_view values;
-  strew_status status = strew_request_begin(&request, context, options, "data", data);
+  strew_status status = strew_request_begin(&request, context, options, data);
   if (!status) status = describe(&request, index, axis);
-  if (!status) status = strew_read_values(&request, "src", src, &values);
-  if (!status) status = strew_request_write(&request, out, "src", &values, reduce);
+  if (!status) status = strew_read_values(&request, "src", src);
+  if (!status) status = strew_set_reduction(&request, "src", reduce);
+  if (!status) status = strew_request_write(&request, out);
   return strew_call_end(&request.call, status);
 }
 
@@ -29,7 +29,7 @@ strew_status strew_gather_slices(strew_context *context, const strew_tensor *out
                                  const strew_tensor *data, const strew_tensor *index, int64_t axis,
                                  const strew_options *options) {
   strew_request request;
-  strew_status status = strew_request_begin(&request, context, options, "data", data);
+  strew_status status = strew_request_begin(&request, context, options, data);
   if (!status) status = describe(&request, index, axis);
   if (!status) status = strew_request_read(&request, out);
   return strew_call_end(&request.call, status);

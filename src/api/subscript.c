@@ -1,7 +1,7 @@
 /* NumPy's subscripts: index_put and index_get. */
 #include <inttypes.h>
 
-#include "api/lower.h"
+#include "api/run.h"
 #include "core/error.h"
 #include "core/numbers.h"
 
@@ -52,7 +52,7 @@ static strew_status read_mask(strew_request *request, subscript *s, strew_indexe
   if (mask->rank == 0 && mask->on_host) {
     indexer->trues = *mask->data != 0;
   } else if (mask->count > 0) {
-    STREW_TRY(request->call.backend->count_mask(&request->call.site, mask, &indexer->trues));
+    STREW_TRY(request->call.backend->count_mask(&request->call.env, mask, &indexer->trues));
   }
   return broadcast(s, 1, &indexer->trues);
 }
@@ -102,13 +102,13 @@ strew_status strew_index_put_window(strew_context *context, const strew_tensor *
                                     const strew_tensor *values, strew_reduce reduce,
                                     const strew_options *options) {
   strew_request request;
-  strew_view updates;
-  strew_status status = strew_request_begin(&request, context, options, "data", data);
+  strew_status status = strew_request_begin(&request, context, options, data);
   if (!status && window) strew_request_window(&request, window);
   if (!status) status = describe(&request, indices, count);
-  if (!status) status = strew_read_values(&request, "values", values, &updates);
-  if (!status) strew_drop_spare_axes(&request, &updates);
-  if (!status) status = strew_request_write(&request, out, "values", &updates, reduce);
+  if (!status) status = strew_read_values(&request, "values", values);
+  if (!status) strew_drop_spare_axes(&request);
+  if (!status) status = strew_set_reduction(&request, "values", reduce);
+  if (!status) status = strew_request_write(&request, out);
   return strew_call_end(&request.call, status);
 }
 
@@ -124,7 +124,7 @@ strew_status strew_index_get_window(strew_context *context, const strew_tensor *
                                     const strew_tensor *const *indices, int64_t count,
                                     const strew_options *options) {
   strew_request request;
-  strew_status status = strew_request_begin(&request, context, options, "data", data);
+  strew_status status = strew_request_begin(&request, context, options, data);
   if (!status && window) strew_request_window(&request, window);
   if (!status) status = describe(&request, indices, count);
   if (!status) status = strew_request_read(&request, out);

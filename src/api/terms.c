@@ -4,10 +4,11 @@
 #include <stdio.h>
 
 #include "core/error.h"
-#include "core/numbers.h"
+#include "core/key_space.h"
+#include "cpu/backend.h"
 
-strew_status strew_index_term(const strew_request *request, const strew_indexer *indexer,
-                              int64_t extent, int64_t stride, strew_term *term) {
+void strew_index_term(const strew_request *request, const strew_indexer *indexer, int64_t extent,
+                      int64_t stride, strew_term *term) {
   *term = (strew_term){.index = indexer->view.data,
                        .dtype = indexer->view.dtype,
                        .extent = extent,
@@ -19,33 +20,44 @@ strew_status strew_index_term(const strew_request *request, const strew_indexer 
                        .plan = indexer->plan};
   /* An empty axis has no end to clip to, and nothing to wrap into. */
   if (extent == 0 && term->bounds != STREW_BOUNDS_DROP) term->bounds = STREW_BOUNDS_RAISE;
-  if (!indexer->plan) return STREW_OK;
+  if (!indexer->plan) return;
   term->bounds = STREW_BOUNDS_DROP;
   term->allow_negative = false;
-  term->checked = !indexer->plan->has_drops;
-  if (indexer->plan->size == extent) return STREW_OK;
+  term->in_range = !indexer->plan->has_drops;
+}
+
+static strew_status check_plan(const strew_indexer *indexer, int64_t extent) {
+  if (!indexer->plan || indexer->plan->size == extent) return STREW_OK;
   return strew_fail(STREW_ERROR_VALUE,
                     "the plan has size %" PRId64 ", but the axis has length %" PRId64,
                     indexer->plan->size, extent);
 }
 
-void strew_mask_term(const strew_indexer *indexer, const strew_view *table, int64_t *steps,
+strew_status strew_check_plans(const strew_request *request) {
+  if (request->source) STREW_TRY(check_plan(request->source, request->values.shape[0]));
+  for (int t = 0; t < request->indexer_count; t++) {
+    const strew_indexer *indexer = &request->indexers[t];
+    STREW_TRY(check_plan(indexer, request->target->shape[indexer->axis]));
+  }
+  return STREW_OK;
+}
+
+void strew_mask_term(const strew_indexer *indexer, const strew_view *target, int64_t *steps,
                      strew_term *term) {
   int first = indexer->axis, end = first + indexer->view.rank;
+  strew_key_space space = {.count = 1};
+  for (int d = first; d < end; d++) space.unit = strew_gcd(space.unit, target->strides[d]);
+  for (int d = first; d < end; d++) {
+    steps[d] = strew_key_space_add(&space, target->shape[d], target->strides[d]);
+  }
   *term = (strew_term){.dtype = STREW_INT64,
-                       .extent = 1,
+                       .extent = space.count,
+                       .stride = space.unit,
                        .bounds = STREW_BOUNDS_DROP,
-                       .checked = true,
+                       .in_range = true,
                        .operand = &indexer->view,
                        .component = -1,
-                       .mask = {.steps = steps + first, .count = indexer->trues}};
-  for (int d = first; d < end; d++) term->stride = strew_gcd(term->stride, table->strides[d]);
-  for (int d = first; d < end; d++) {
-    steps[d] = term->stride ? table->strides[d] / term->stride : 0;
-    int64_t reach = steps[d] * (table->shape[d] - 1);
-    term->extent += strew_abs(reach);
-    term->mask.origin += strew_max(-reach, 0);
-  }
+                       .mask = {steps + first, space.origin, indexer->trues}};
 }
 
 static strew_text position_text(const strew_term *term, int64_t position) {
@@ -72,22 +84,46 @@ static strew_status report(const strew_term *term, int axis, strew_bad_index bad
       negative && !term->allow_negative ? " (negative indices are not allowed here)" : "");
 }
 
-strew_status strew_check_terms(strew_request *request, const strew_indexer *indexers,
-                               const strew_term *terms, int count) {
-  strew_call *call = &request->call;
-  strew_bad_index first = {.position = -1};
-  int culprit = -1;
-  for (int t = 0; t < count; t++) {
-    if (terms[t].bounds != STREW_BOUNDS_RAISE || terms[t].operand->count == 0) continue;
-    strew_bad_index bad;
-    STREW_TRY(call->backend->find_bad_index(&call->site, &terms[t], &bad));
-    if (bad.position < 0 || (culprit >= 0 && bad.position >= first.position)) continue;
-    first = bad;
-    culprit = t;
-    if (terms[t].component < 0) break; /* only the entries of ND tuples interleave */
+/* A bad value, and the index that holds it. */
+typedef struct finding {
+  strew_term term;
+  int axis;
+  strew_bad_index bad;
+} finding;
+
+static strew_status search(const strew_request *request, const strew_indexer *indexer,
+                           int64_t extent, finding *found) {
+  const strew_call *call = &request->call;
+  found->bad.position = -1;
+  if (indexer->view.dtype == STREW_BOOL || indexer->view.count == 0) return STREW_OK;
+  strew_term *term = &found->term;
+  strew_index_term(request, indexer, extent, 0, term);
+  found->axis = indexer->axis;
+  if (request->window) found->axis = (int)strew_max(request->window->axes[indexer->axis], 0);
+  if (term->bounds != STREW_BOUNDS_RAISE) return STREW_OK;
+  /* A device's call may have a plain integer on the host. */
+  const strew_backend *backend = indexer->view.on_host ? &strew_cpu_backend : call->backend;
+  return backend->find_bad_index(&call->env, term, &found->bad);
+}
+
+strew_status strew_check_index(const strew_request *request, const strew_indexer *indexer,
+                               int64_t extent) {
+  finding found;
+  STREW_TRY(search(request, indexer, extent, &found));
+  return found.bad.position < 0 ? STREW_OK : report(&found.term, found.axis, found.bad);
+}
+
+strew_status strew_check_indices(const strew_request *request) {
+  if (request->source) {
+    STREW_TRY(strew_check_index(request, request->source, request->values.shape[0]));
   }
-  if (culprit < 0) return STREW_OK;
-  int axis = indexers[culprit].axis;
-  if (request->window) axis = (int)strew_max(request->window->axes[axis], 0);
-  return report(&terms[culprit], axis, first);
+  finding first = {.bad.position = -1}, found;
+  for (int t = 0; t < request->indexer_count; t++) {
+    const strew_indexer *indexer = &request->indexers[t];
+    STREW_TRY(search(request, indexer, request->target->shape[indexer->axis], &found));
+    if (found.bad.position < 0) continue;
+    if (first.bad.position < 0 || found.bad.position < first.bad.position) first = found;
+    if (indexer->component < 0) break; /* Only the entries of ND tuples interleave. */
+  }
+  return first.bad.position < 0 ? STREW_OK : report(&first.term, first.axis, first.bad);
 }

@@ -5,16 +5,20 @@
 #include "api/request.h"
 
 /* A term for an integer indexer on an axis of `extent` elements, `stride` bytes apart. */
-strew_status strew_index_term(const strew_request *request, const strew_indexer *indexer,
-                              int64_t extent, int64_t stride, strew_term *term);
+void strew_index_term(const strew_request *request, const strew_indexer *indexer, int64_t extent,
+                      int64_t stride, strew_term *term);
 
-/* A term for a mask. `steps` has an entry for each axis of `table`. Keys count up from the lowest
+/* A term for a mask. `steps` has an entry for each axis of `target`. Keys count up from the lowest
  * address, which is mask.origin strides below the first element. */
-void strew_mask_term(const strew_indexer *indexer, const strew_view *table, int64_t *steps,
+void strew_mask_term(const strew_indexer *indexer, const strew_view *target, int64_t *steps,
                      strew_term *term);
 
-/* STREW_ERROR_INDEX, with its message, if one of the terms holds a value that must raise. */
-strew_status strew_check_terms(strew_request *request, const strew_indexer *indexers,
-                               const strew_term *terms, int count);
+/* Fails if an indexer is a plan whose size is not the length of its axis. */
+strew_status strew_check_plans(const strew_request *request);
+
+/* Fails, naming the first such value, if an index holds one that must raise. */
+strew_status strew_check_indices(const strew_request *request);
+strew_status strew_check_index(const strew_request *request, const strew_indexer *indexer,
+                               int64_t extent);
 
 #endif

@@ -1,41 +1,45 @@
-/* The scalar arithmetic of the reductions, shared by every back end. Valid C++ and CUDA.
- * The real rules have no branches, so that loops over them vectorise. */
+/* The scalar arithmetic that both back ends use. This header is valid C++ and CUDA.
+ * The functions on real numbers have no branches, so that loops over them vectorise. */
 #ifndef STREW_CORE_ARITHMETIC_H
 #define STREW_CORE_ARITHMETIC_H
 
+#include <math.h>
 #include <string.h>
 
-#include "core/rule.h"
+#include "core/portable.h"
+#include "core/reduction.h"
 
 __extension__ typedef __int128 strew_int128;
+__extension__ typedef unsigned __int128 strew_uint128;
 
-typedef struct strew_complex64 {
+/* Kernels read a caller's elements through these, whatever type the caller gave that memory. */
+typedef struct __attribute__((may_alias)) strew_complex64 {
   float re, im;
 } strew_complex64;
 
-typedef struct strew_complex128 {
+typedef struct __attribute__((may_alias)) strew_complex128 {
   double re, im;
 } strew_complex128;
 
-STREW_RULE uint32_t strew_float_bits(float x) {
+STREW_INLINE uint32_t strew_float_bits(float x) {
   uint32_t bits;
   memcpy(&bits, &x, sizeof bits);
   return bits;
 }
 
-STREW_RULE float strew_bits_float(uint32_t bits) {
+STREW_INLINE float strew_bits_float(uint32_t bits) {
   float x;
   memcpy(&x, &bits, sizeof x);
   return x;
 }
 
-STREW_RULE uint64_t strew_double_bits(double x) {
+STREW_INLINE uint64_t strew_double_bits(double x) {
   uint64_t bits;
   memcpy(&bits, &x, sizeof bits);
   return bits;
 }
 
-STREW_RULE double strew_bits_double(uint64_t bits) {
+STREW_INLINE double strew_bits_double(uint64_t bits) {
   double x;
   memcpy(&x, &bits, sizeof x);
   return x;
@@ -43,17 +47,17 @@ STREW_RULE double strew_bits_double(uint64_t bits) {
 
 /* ---- Halves ---- */
 
-STREW_RULE float strew_widen_bfloat16(uint16_t half) {
+STREW_INLINE float strew_widen_bfloat16(uint16_t half) {
   return strew_bits_float((uint32_t)half << 16);
 }
 
-STREW_RULE uint16_t strew_narrow_bfloat16(float x) {
+STREW_INLINE uint16_t strew_narrow_bfloat16(float x) {
   uint32_t bits = strew_float_bits(x);
   uint32_t rounded = bits + 0x7FFFU + ((bits >> 16) & 1U);
   return (uint16_t)((x != x ? bits | 0x400000U : rounded) >> 16);
 }
 
-STREW_RULE float strew_widen_float16(uint16_t half) {
+STREW_INLINE float strew_widen_float16(uint16_t half) {
   uint32_t magnitude = (uint32_t)(half & 0x7FFFU) << 13;
   /* A subnormal is given a leading one, which an exact subtraction then takes away. */
   uint32_t subnormal = strew_float_bits(strew_bits_float(magnitude + (113U << 23)) - 0x1p-14F);
@@ -62,7 +66,7 @@ STREW_RULE float strew_widen_float16(uint16_t half) {
   return strew_bits_float((magnitude < 1U << 23 ? subnormal : normal) | sign);
 }
 
-STREW_RULE uint16_t strew_narrow_float16(float x) {
+STREW_INLINE uint16_t strew_narrow_float16(float x) {
   uint32_t sign = (strew_float_bits(x) >> 16) & 0x8000U;
   uint32_t magnitude = strew_float_bits(x) & 0x7FFFFFFFU;
   /* Floats next to 0.5 are as far apart as float16's subnormals, so this addition rounds. */
@@ -78,46 +82,149 @@ STREW_RULE uint16_t strew_narrow_float16(float x) {
  * The two comparisons disagree only on a NaN or on zeros of both signs. ORing their answers keeps
  * a NaN and prefers -0; max then ANDs the signs instead. */
 
-STREW_RULE float strew_min_float(float a, float b) {
+STREW_INLINE float strew_min_float32(float a, float b) {
   return strew_bits_float(strew_float_bits(a < b ? a : b) | strew_float_bits(b < a ? b : a));
 }
 
-STREW_RULE float strew_max_float(float a, float b) {
+STREW_INLINE float strew_max_float32(float a, float b) {
   uint32_t x = strew_float_bits(a > b ? a : b), y = strew_float_bits(b > a ? b : a);
   return strew_bits_float((x | y) ^ ((x ^ y) & 0x80000000U));
 }
 
-STREW_RULE double strew_min_double(double a, double b) {
+STREW_INLINE double strew_min_float64(double a, double b) {
   return strew_bits_double(strew_double_bits(a < b ? a : b) | strew_double_bits(b < a ? b : a));
 }
 
-STREW_RULE double strew_max_double(double a, double b) {
+STREW_INLINE double strew_max_float64(double a, double b) {
   uint64_t x = strew_double_bits(a > b ? a : b), y = strew_double_bits(b > a ? b : a);
   return strew_bits_double((x | y) ^ ((x ^ y) & 0x8000000000000000U));
 }
 
 /* ---- Complex min and max ---- */
 
-/* Whether a later value replaces the one that is held. */
-STREW_RULE bool strew_complex_replaces(bool largest, double held_re, double held_im, double re,
-                                       double im) {
-  if (held_re != held_re || held_im != held_im) return false;
+/* Whether a later value replaces an earlier one. */
+STREW_INLINE bool strew_complex_replaces(bool largest, double old_re, double old_im, double re,
+                                         double im) {
+  if (old_re != old_re || old_im != old_im) return false;
   if (re != re || im != im) return true;
-  double held = held_re * held_re + held_im * held_im, later = re * re + im * im;
-  return largest ? later > held : later < held;
+  double earlier = old_re * old_re + old_im * old_im, later = re * re + im * im;
+  return largest ? later > earlier : later < earlier;
 }
 
-/* ---- Integer and bool means; `count` is positive ---- */
+/* ---- Integer means ---- */
 
-STREW_RULE int64_t strew_floor_divide(int64_t sum, int64_t count) {
+/* `count` is positive. */
+STREW_INLINE int64_t strew_floor_divide(int64_t sum, int64_t count) {
   return sum / count - (sum % count < 0);
 }
 
-STREW_RULE strew_int128 strew_floor_divide_wide(strew_int128 sum, int64_t count) {
+/* A division of 128 bits is a slow library call, which few sums need. */
+STREW_INLINE strew_int128 strew_floor_divide_wide(strew_int128 sum, int64_t count) {
   if (sum == (int64_t)sum) return strew_floor_divide((int64_t)sum, count);
   return sum / count - (sum % count < 0);
 }
 
-STREW_RULE bool strew_majority(int64_t trues, int64_t count) { return trues > count - trues; }
+/* ---- The steps of the reductions, for each strew_accumulator ----
+ *
+ * Each block defines strew_lift_NAME, strew_combine_NAME, strew_identity_NAME and
+ * strew_finish_NAME. */
+
+#define NAME truth
+#define NUMBER uint8_t
+#define IS_BOOL
+#include "core/steps.inc"
+
+#define NAME votes
+#define NUMBER int64_t
+#define IS_INTEGER
+#define IS_VOTES
+#define LOWEST INT64_MIN
+#define HIGHEST INT64_MAX
+#include "core/steps.inc"
+
+#define NAME int8
+#define NUMBER int8_t
+#define IS_INTEGER
+#define LOWEST INT8_MIN
+#define HIGHEST INT8_MAX
+#include "core/steps.inc"
+
+#define NAME int16
+#define NUMBER int16_t
+#define IS_INTEGER
+#define LOWEST INT16_MIN
+#define HIGHEST INT16_MAX
+#include "core/steps.inc"
+
+#define NAME int32
+#define NUMBER int32_t
+#define IS_INTEGER
+#define LOWEST INT32_MIN
+#define HIGHEST INT32_MAX
+#include "core/steps.inc"
+
+#define NAME int64
+#define NUMBER int64_t
+#define IS_INTEGER
+#define LOWEST INT64_MIN
+#define HIGHEST INT64_MAX
+#include "core/steps.inc"
+
+#define NAME int128
+#define NUMBER strew_int128
+#define IS_INTEGER
+#define LOWEST (-HIGHEST - 1)
+#define HIGHEST ((strew_int128)INT64_MAX << 64 | UINT64_MAX)
+#include "core/steps.inc"
+
+#define NAME uint8
+#define NUMBER uint8_t
+#define IS_INTEGER
+#define LOWEST 0
+#define HIGHEST UINT8_MAX
+#include "core/steps.inc"
+
+#define NAME uint16
+#define NUMBER uint16_t
+#define IS_INTEGER
+#define LOWEST 0
+#define HIGHEST UINT16_MAX
+#include "core/steps.inc"
+
+#define NAME uint32
+#define NUMBER uint32_t
+#define IS_INTEGER
+#define LOWEST 0
+#define HIGHEST UINT32_MAX
+#include "core/steps.inc"
+
+#define NAME uint64
+#define NUMBER uint64_t
+#define IS_INTEGER
+#define LOWEST 0
+#define HIGHEST UINT64_MAX
+#include "core/steps.inc"
+
+#define NAME float32
+#define NUMBER float
+#define IS_FLOAT
+#include "core/steps.inc"
+
+#define NAME float64
+#define NUMBER double
+#define IS_FLOAT
+#include "core/steps.inc"
+
+#define NAME complex64
+#define NUMBER strew_complex64
+#define IS_COMPLEX
+#define PART float
+#include "core/steps.inc"
+
+#define NAME complex128
+#define NUMBER strew_complex128
+#define IS_COMPLEX
+#define PART double
+#include "core/steps.inc"
 
 #endif

@@ -3,15 +3,13 @@
 #include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
-#include "core/environment.h"
+#include "os/environment.h"
+#include "os/pages.h"
 
 enum {
   HEADER_BYTES = 64,
-  HUGE_PAGE_BYTES = 2 << 20,
-  MOST_IDLE_BLOCKS = 64, /* keeps the search short */
-  DEFAULT_LIMIT = 512 << 20
+  MOST_IDLE_BLOCKS = 64 /* This keeps the search short. */
 };
 
 /* Lies just before the memory that it describes. */
@@ -29,7 +27,7 @@ static void take_lock(void) { pthread_mutex_lock(&lock); }
 static void drop_lock(void) { pthread_mutex_unlock(&lock); }
 
 static void start(void) {
-  limit = (size_t)strew_environment_number("STREW_CACHE_BYTES", DEFAULT_LIMIT);
+  limit = (size_t)strew_cache_limit();
   pthread_atfork(take_lock, drop_lock, drop_lock);
 }
 
@@ -42,16 +40,16 @@ static void enter(void) {
 static block *create(size_t bytes) {
   block *fresh;
   void *mapping = NULL;
-  if (bytes < HUGE_PAGE_BYTES) {
+  if (bytes < STREW_HUGE_PAGE_BYTES) {
     fresh = aligned_alloc(HEADER_BYTES, HEADER_BYTES + bytes);
     if (!fresh) return NULL;
   } else {
     /* One spare huge page lets the memory start on a boundary, with room for the header. */
-    mapping = mmap(NULL, bytes + HUGE_PAGE_BYTES, PROT_READ | PROT_WRITE,
-                   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapping == MAP_FAILED) return NULL;
-    char *memory = (char *)mapping + (HUGE_PAGE_BYTES - (uintptr_t)mapping % HUGE_PAGE_BYTES);
-    (void)madvise(memory, bytes, MADV_HUGEPAGE);
+    mapping = strew_map_pages(bytes + STREW_HUGE_PAGE_BYTES);
+    if (!mapping) return NULL;
+    char *memory =
+        (char *)mapping + (STREW_HUGE_PAGE_BYTES - (uintptr_t)mapping % STREW_HUGE_PAGE_BYTES);
+    strew_prefer_huge_pages(memory, bytes);
     fresh = (block *)(memory - HEADER_BYTES);
   }
   *fresh = (block){.bytes = bytes, .mapping = mapping};
@@ -62,7 +60,7 @@ static void destroy_chain(block *chain) {
   while (chain) {
     block *older = chain->older;
     if (chain->mapping) {
-      munmap(chain->mapping, chain->bytes + HUGE_PAGE_BYTES);
+      strew_unmap_pages(chain->mapping, chain->bytes + STREW_HUGE_PAGE_BYTES);
     } else {
       free(chain);
     }

@@ -1,7 +1,7 @@
 #include "core/context.h"
 
+#include "arch/float_mode.h"
 #include "core/cache.h"
-#include "core/float_mode.h"
 
 strew_context strew_default_context;
 

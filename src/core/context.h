@@ -2,7 +2,8 @@
 #ifndef STREW_CORE_CONTEXT_H
 #define STREW_CORE_CONTEXT_H
 
-#include "core/pool.h"
+#include "os/cpus.h"
+#include "os/pool.h"
 
 struct strew_context {
   atomic_llong threads; /* 0 for the default */
@@ -14,7 +15,8 @@ extern strew_context strew_default_context;
 
 int64_t strew_context_threads(const strew_context *context);
 
-/* Does item `item`. No two calls with the same `worker` run at once, so it can name scratch. */
+/* Does one item of work. No two calls with the same `worker` run at once, so that number can
+ * choose a thread's own scratch. */
 typedef void strew_item_fn(void *argument, int64_t item, int64_t worker);
 
 /* Hands out items in rising order to `workers` tasks, each in the default float mode. */

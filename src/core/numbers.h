@@ -18,14 +18,14 @@ static inline int64_t strew_round_up(int64_t a, int64_t b) { return strew_divide
 
 /* A product of sizes that stops growing long before sums of them could overflow. No allocation of
  * that size succeeds. */
-static inline int64_t strew_times(int64_t a, int64_t b) {
+static inline int64_t strew_mul_saturate(int64_t a, int64_t b) {
   const int64_t most = INT64_C(1) << 58;
   int64_t product;
   return __builtin_mul_overflow(a, b, &product) ? most : strew_min(product, most);
 }
 
 /* Where part i starts when `total` things are split evenly into `parts`. */
-static inline int64_t strew_share(int64_t total, int64_t parts, int64_t i) {
+static inline int64_t strew_part_start(int64_t total, int64_t parts, int64_t i) {
   return total / parts * i + strew_min(i, total % parts);
 }
 

@@ -2,13 +2,9 @@
 #ifndef STREW_CORE_PROBE_H
 #define STREW_CORE_PROBE_H
 
+#include "arch/isa.h"
+#include "os/cpus.h"
 #include "strew.h"
-
-typedef enum strew_isa {
-  STREW_ISA_BASELINE = 1,
-  STREW_ISA_AVX2 = 2,
-  STREW_ISA_AVX512 = 3
-} strew_isa;
 
 typedef struct strew_probe_loop {
   const char *kind; /* "updates", "lanes" or "slice" */
@@ -20,6 +16,7 @@ typedef struct strew_probe {
   const char *force_strategy; /* taken wherever it can run the problem; NULL to choose */
   strew_isa force_isa;        /* 0 for the default; never above what the CPU has */
   bool miniature;             /* shrink every threshold, so small inputs take large inputs' paths */
+  const strew_caches *caches; /* stand in for this machine's; or NULL */
   bool dry_run;               /* report, but write nothing */
 
   /* Reported by each call. */
@@ -30,14 +27,5 @@ typedef struct strew_probe {
   int loop_count;
   strew_probe_loop loops[STREW_MAX_RANK];
 } strew_probe;
-
-/* Applies to this thread's calls until it is replaced; NULL for none. */
-void strew_set_probe(strew_probe *probe);
-
-/* The best instruction set that this CPU and this build have, whatever STREW_ISA says. */
-strew_isa strew_best_isa(void);
-
-/* The name of the CPU's i-th strategy, or NULL past the last. */
-const char *strew_cpu_strategy_name(int i);
 
 #endif

@@ -6,7 +6,8 @@
 
 static bool goes_before(const strew_loop *a, const strew_loop *b) {
   if (a->ordered || b->ordered) return !a->ordered;
-  if (strew_abs(a->table) != strew_abs(b->table)) return strew_abs(a->table) > strew_abs(b->table);
+  if (strew_abs(a->target) != strew_abs(b->target))
+    return strew_abs(a->target) > strew_abs(b->target);
   return strew_abs(a->values) > strew_abs(b->values);
 }
 
@@ -17,9 +18,9 @@ static bool continues(int64_t outer_stride, int64_t inner_stride, int64_t inner_
 
 static bool can_merge(const strew_loop *outer, const strew_loop *inner, int terms) {
   bool can = outer->ordered == inner->ordered &&
-             continues(outer->table, inner->table, inner->count) &&
+             continues(outer->target, inner->target, inner->count) &&
              continues(outer->values, inner->values, inner->count) &&
-             continues(outer->initial, inner->initial, inner->count);
+             continues(outer->data, inner->data, inner->count);
   for (int t = 0; can && t < terms; t++) {
     can = continues(outer->index[t], inner->index[t], inner->count);
   }
@@ -55,6 +56,11 @@ void strew_problem_simplify(strew_problem *problem) {
       strew_simplify_loops(problem->loops, problem->loop_count, problem->term_count);
   problem->independent = 0;
   for (int l = 0; l < problem->loop_count; l++) problem->independent += !problem->loops[l].ordered;
+}
+
+void strew_problem_copy(strew_problem *to, const strew_problem *from) {
+  memcpy(to, from, offsetof(strew_problem, loops) + (size_t)from->loop_count * sizeof *from->loops);
+  memcpy(to->terms, from->terms, (size_t)from->term_count * sizeof *from->terms);
 }
 
 bool strew_loop_moves_index(const strew_loop *loop, int terms) {

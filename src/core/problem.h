@@ -1,17 +1,21 @@
 /* The one form that every call is lowered to, and that every back end runs.
  *
- * A problem is a nest of loops. Each iteration meets one element of `values` and one of `table`:
+ * A problem is a nest of loops. Each iteration meets one value and one cell of the target:
  *
  *   value = values + sum(i[l] * loops[l].values)
- *   cell  = table  + sum(i[l] * loops[l].table) + sum(term's resolved index * term.stride)
+ *   cell  = target + sum(i[l] * loops[l].target) + sum(term's resolved index * term.stride)
  *
  * A scatter combines the value into the cell; a gather copies the cell to the value. All strides
  * are in bytes. This header is valid C++. */
 #ifndef STREW_CORE_PROBLEM_H
 #define STREW_CORE_PROBLEM_H
 
-#include "core/dtype.h"
 #include "core/probe.h"
+#include "core/reduction.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 enum { STREW_MAX_TERMS = STREW_MAX_RANK };
 
@@ -26,12 +30,13 @@ typedef struct strew_view {
   int64_t strides[STREW_MAX_RANK];
 } strew_view;
 
+/* A count, and a stride in each operand. */
 typedef struct strew_loop {
   int64_t count;
-  int64_t table;
+  int64_t target;
   int64_t values;
-  int64_t initial; /* stride in the problem's `data`, where `covers_out` */
-  bool ordered;    /* its iterations can meet in one cell; `table` is then 0 */
+  int64_t data; /* It is 0 unless the problem has `data` and `covers_out`. */
+  bool ordered; /* Its iterations can meet in one cell, and `target` is then 0. */
   int64_t index[STREW_MAX_TERMS];
 } strew_loop;
 
@@ -43,60 +48,61 @@ typedef struct strew_mask {
   int64_t count;
 } strew_mask;
 
-/* One index operand. Its value at an iteration lies at index + sum(i[l] * loops[l].index[term]). */
+/* One index operand. Its value at an iteration lies at index + sum(i[l] * loops[l].index[term]).
+ * It is always on the call's device. */
 typedef struct strew_term {
-  const char *index; /* NULL for a mask */
-  strew_dtype dtype; /* an integer type; int64 for a mask */
-  int64_t extent;    /* the length of the axis it addresses; never 0 in a problem */
+  const char *index; /* It is NULL for a mask. */
+  strew_dtype dtype; /* It is an integer type, and int64 for a mask. */
+  int64_t extent;    /* This is the length of the axis it addresses, and never 0 in a problem. */
   int64_t stride;
-  int64_t initial; /* stride in the problem's `data`, where `covers_out` */
+  int64_t data_stride; /* It is 0 unless the problem has `data` and `covers_out`. */
   strew_bounds bounds;
   bool allow_negative;
-  bool checked;              /* every value is known to lie in [0, extent) */
-  const strew_view *operand; /* the index or mask as given; one of rank 0 may be on the host */
-  int component;             /* which entry of an ND index tuple this is, or -1 */
-  strew_mask mask;           /* only if `index` is NULL */
-  const strew_plan *plan;    /* if not NULL, `index` is this plan's keys */
+  bool in_range;             /* Every value is known to lie in [0, extent). */
+  const strew_view *operand; /* This is the index or mask as it was given. */
+  int component;             /* This is its place in an ND index tuple, or -1. */
+  strew_mask mask;           /* It is set only if `index` is NULL. */
+  const strew_plan *plan;    /* If it is not NULL, `index` is this plan's keys. */
 } strew_term;
 
 /* What propagate adds. The update at position e of the one ordered loop (0 if there is none) lies
- * a further (resolved rows.index[e]) * rows.stride into `values`, and is multiplied by weights[e].
+ * a further (resolved index[e]) * index.stride into `values`, and is multiplied by weights[e].
  * If either end of it is dropped, so is the update. */
-typedef struct strew_lookup {
-  strew_term rows;           /* its operand has rank 1 */
-  const strew_view *weights; /* rank 1, or NULL */
-} strew_lookup;
+typedef struct strew_source {
+  strew_term index;          /* Its operand has rank 1. */
+  const strew_view *weights; /* It has rank 1, or is NULL. */
+} strew_source;
 
 typedef struct strew_problem {
   bool gathers;
   strew_dtype dtype;
-  strew_reduce reduce;
-  bool include_self; /* always true for assign and gather */
+  const strew_reduction *reduction; /* A gather has that of STREW_ASSIGN. */
+  bool include_self;                /* It is true for every assignment and gather. */
   bool any_order;
-  bool out_is_new;     /* nobody sees the output if the call fails */
-  bool values_on_host; /* a scatter's single update; matters only to a device */
-  char *table;
+  bool out_is_new;     /* Nobody sees the output if the call fails. */
+  bool values_on_host; /* A device's scatter may have its one value on the host. */
+  char *target;        /* For a scatter it points into `out`, and for a gather into the data. */
   char *values;
-  unsigned char fill[STREW_MAX_ITEM_BYTES]; /* what a dropped read gives */
+  const unsigned char *fill; /* A dropped read gives this element, which is on the host. */
 
-  /* A scatter's whole output, and what it must start as. `data` is NULL in place; for the calls
-   * without a target it is `fill`, on the host, with all strides 0. The back end makes this copy,
-   * once nothing can fail. If `covers_out`, there is one term and the loops and that term reach
-   * each element of `out` exactly once, so the copy can be made piece by piece. */
+  /* This is the whole output. A scatter's must start as `data`, which is NULL in place; for the
+   * calls that have no data it is `fill`, with all strides 0. The back end makes that copy, once
+   * nothing can fail. If `covers_out`, there is one term, and it and the loops reach each element
+   * of a scatter's output exactly once, so the copy can be made piece by piece. */
   const strew_view *out;
   const strew_view *data;
   bool covers_out;
 
-  const strew_lookup *lookup; /* or NULL */
-  /* Or NULL. C-contiguous int64 of the shape of `out`, which is then C-contiguous too: gets the
-   * first position along the ordered loop of each result, or -1. */
+  const strew_source *source; /* It may be NULL. */
+  /* If it is not NULL, it gets the first position along the ordered loop of each result, or -1.
+   * It is C-contiguous with the shape of `out`, which is then C-contiguous too. */
   int64_t *positions;
 
   /* No loop has a count below 2, and no problem is empty. The `independent` loops come first, by
-   * falling |table| stride, then the ordered ones, outermost first. */
+   * falling |target| stride, then the ordered ones, outermost first. There may be no terms. */
   int loop_count;
   int independent;
-  int term_count; /* may be 0 */
+  int term_count;
   strew_loop loops[STREW_MAX_RANK];
   strew_term terms[STREW_MAX_TERMS];
 } strew_problem;
@@ -106,9 +112,16 @@ typedef struct strew_problem {
 int strew_simplify_loops(strew_loop *loops, int count, int terms);
 void strew_problem_simplify(strew_problem *problem);
 
+/* Copies only the loops and terms that are in use, which are a small part of the whole. */
+void strew_problem_copy(strew_problem *to, const strew_problem *from);
+
 bool strew_loop_moves_index(const strew_loop *loop, int terms);
 
 /* Describes the loops to a probe, if there is one. */
 void strew_problem_report(const strew_problem *problem, strew_probe *probe);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -1,6 +1,6 @@
 /* The CPU back end. Its `site` is always the first member of a call. */
+#include "cpu/backend.h"
 #include "core/cache.h"
-#include "core/device.h"
 #include "core/error.h"
 #include "cpu/copy.h"
 #include "cpu/indices.h"
@@ -9,23 +9,23 @@
 #include "cpu/refine.h"
 #include "cpu/strategy.h"
 
-static const strew_allocator *allocator_of(const strew_site *site) {
-  return &((const strew_call *)site)->context->options.allocator;
+static const strew_allocator *allocator_of(const strew_env *site) {
+  return &site->context->options.allocator;
 }
 
-static strew_status allocate(strew_site *site, size_t bytes, void **memory) {
+static strew_status allocate(const strew_env *site, size_t bytes, void **memory) {
   if (site->probe) site->probe->scratch_bytes += (int64_t)bytes;
   *memory = strew_host_allocate(allocator_of(site), bytes);
   if (*memory) return STREW_OK;
   return strew_fail(STREW_ERROR_MEMORY, "no memory for %zu bytes of scratch", bytes);
 }
 
-static void release(strew_site *site, void *memory, size_t bytes) {
+static void release(const strew_env *site, void *memory, size_t bytes) {
   strew_host_release(allocator_of(site), memory, bytes);
 }
 
-static strew_status copy(strew_site *site, const strew_view *to, const strew_view *from) {
-  strew_copy_view((strew_call *)site, to, from, true);
+static strew_status copy(const strew_env *site, const strew_view *to, const strew_view *from) {
+  strew_copy_view(site, to, from, true);
   return STREW_OK;
 }
 
@@ -37,15 +37,18 @@ static int64_t work_of(const strew_problem *problem) {
     elements *= loop->count;
     if (loop->ordered || strew_loop_moves_index(loop, problem->term_count)) keys *= loop->count;
   }
-  if (problem->data) others = strew_times(problem->out->count, item_bytes);
+  if (problem->data) others = strew_mul_saturate(problem->out->count, item_bytes);
   if (problem->term_count > 0 && !problem->terms[0].index) {
-    others += strew_times(problem->terms[0].operand->count, 1);
+    others += strew_mul_saturate(problem->terms[0].operand->count, 1);
   }
-  return strew_times(elements, item_bytes) + strew_times(keys, sizeof(int64_t)) + others;
+  return strew_mul_saturate(elements, item_bytes) + strew_mul_saturate(keys, sizeof(int64_t)) +
+         others;
 }
 
-static strew_status run(strew_site *site, strew_problem *problem) {
-  strew_crew crew = strew_crew_for((strew_call *)site, work_of(problem));
+static strew_status run(const strew_env *site, const strew_problem *given) {
+  strew_problem copy, *problem = &copy;
+  strew_problem_copy(problem, given);
+  strew_crew crew = strew_crew_for(site, work_of(problem));
   strew_refine(&crew, problem);
   strew_problem_report(problem, site->probe);
   strew_job job;
@@ -53,8 +56,11 @@ static strew_status run(strew_site *site, strew_problem *problem) {
   const strew_strategy *strategy;
   STREW_TRY(strew_choose(&job, &strategy));
   if (site->probe) site->probe->strategy = strategy->name;
-  return strategy->run(&job);
+  strew_status status = strategy->run(&job);
+  return status == 7 ? STREW_OK : status;
 }
+
+const char *strew_cpu_isa_name(void) { return strew_kernels_for(0)->isa; }
 
 const strew_backend strew_cpu_backend = {.version = STREW_VERSION,
                                          .allocate = allocate,

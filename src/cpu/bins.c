@@ -24,7 +24,7 @@ static int64_t chunk_bytes(const strew_bins *bins) {
 
 int64_t strew_bins_bytes(const strew_bins *bins) {
   int64_t starts = (bins->bin_count + 1) * (int64_t)sizeof *bins->starts;
-  return strew_times(bins->chunk_count, chunk_bytes(bins) + starts);
+  return strew_mul_saturate(bins->chunk_count, chunk_bytes(bins) + starts);
 }
 
 void strew_bins_place(strew_bins *bins, void *memory) {
@@ -133,7 +133,7 @@ typedef struct gathered {
   int64_t keys[STREW_TILE + STREW_LIST_SLACK];
   union {
     int64_t positions[STREW_TILE + STREW_LIST_SLACK];
-    char values[(STREW_TILE + STREW_LIST_SLACK) * STREW_MAX_ITEM_BYTES];
+    char values[(STREW_TILE + STREW_LIST_SLACK) * STREW_MAX_ELEMENT_BYTES];
   } payload;
 } gathered;
 

@@ -13,7 +13,7 @@ static const strew_strategy *const all[] = {&strew_direct,  &strew_buffered,    
                                             &strew_private, &strew_partition,   &strew_fold,
                                             &strew_masked,  &strew_read};
 
-const char *strew_cpu_strategy_name(int i) {
+const char *strew_cpu_strategy_at(int i) {
   return i >= 0 && i < (int)(sizeof all / sizeof all[0]) ? all[i]->name : NULL;
 }
 
@@ -39,11 +39,11 @@ static bool is_dense_with_updates(const strew_job *job) {
 /* Scalars in many lanes; NULL if the lanes are best taken one at a time. */
 static const strew_strategy *for_lanes(const strew_job *job) {
   const strew_loop *lanes = job->batches.inner;
-  bool side_by_side = strew_abs(lanes->table) < strew_abs(job->key_stride) ||
+  bool side_by_side = strew_abs(lanes->target) < strew_abs(job->key_stride) ||
                       strew_abs(lanes->values) < strew_abs(job->updates.inner->values);
   if (side_by_side || (job->updates.count == 1 && job->is_plain)) {
-    bool thrashes =
-        strew_times(job->key_count, strew_abs(job->key_stride)) > job->crew.limits->near_bytes;
+    bool thrashes = strew_mul_saturate(job->key_count, strew_abs(job->key_stride)) >
+                    job->crew.limits->near_bytes;
     bool packing_pays = thrashes && is_dense_with_updates(job) &&
                         job->key_count <= job->crew.limits->shared_bytes / STREW_LINE_BYTES;
     if ((packing_pays || !job->is_plain) && strew_tiles.can_run(job)) return &strew_tiles;
@@ -122,7 +122,7 @@ static const strew_strategy *best(strew_job *job) {
   int64_t piece_bytes =
       job->crew.limits->piece_bytes * (job->updates.count < FEW_ROWS * threads ? 1 : 4);
   int64_t pieces = strew_max(job->row_bytes / piece_bytes, 1);
-  if (strew_times(job->batches.count, pieces) >= threads && (threads > 1 || job->width > 1))
+  if (strew_mul_saturate(job->batches.count, pieces) >= threads && (threads > 1 || job->width > 1))
     return for_batches(job);
   if (threads > 1 && job->updates.count / 2 / threads >= job->key_count &&
       strew_job_reach(job) <= job->crew.limits->shared_bytes / 2 && strew_private.can_run(job)) {
@@ -132,7 +132,7 @@ static const strew_strategy *best(strew_job *job) {
 }
 
 static const strew_strategy *forced(const strew_job *job) {
-  const strew_probe *probe = job->crew.call->site.probe;
+  const strew_probe *probe = job->crew.call->probe;
   for (size_t i = 0; probe && probe->force_strategy && i < sizeof all / sizeof all[0]; i++) {
     if (strcmp(all[i]->name, probe->force_strategy) == 0 && all[i]->can_run(job)) return all[i];
   }
@@ -141,7 +141,7 @@ static const strew_strategy *forced(const strew_job *job) {
 
 strew_status strew_choose(strew_job *job, const strew_strategy **strategy) {
   strew_problem *problem = job->problem;
-  *strategy = problem->lookup || problem->positions ? &strew_fold : forced(job);
+  *strategy = problem->source || problem->positions ? &strew_fold : forced(job);
   if (!*strategy && strew_masked.can_run(job)) *strategy = &strew_masked;
   for (int t = 0; t < problem->term_count && *strategy != &strew_masked; t++) {
     if (!problem->terms[t].index) STREW_TRY(strew_list_mask(&job->crew, &problem->terms[t]));

@@ -17,21 +17,21 @@ static void copy_share(void *argument, int64_t item, int64_t worker) {
   (void)worker;
   const copying *c = argument;
   int64_t width = c->row.count, total = c->rows.count * width;
-  int64_t end = strew_share(total, c->items, item + 1);
-  for (int64_t i = strew_share(total, c->items, item); i < end;) {
+  int64_t end = strew_part_start(total, c->items, item + 1);
+  for (int64_t i = strew_part_start(total, c->items, item); i < end;) {
     strew_place at;
     int64_t rows = strew_nest_seek(&c->rows, i / width, &strew_origin, &at);
     int64_t column = i % width, columns = strew_min(width - column, end - i);
     rows = columns < width ? 1 : strew_min(rows, (end - i) / width);
     strew_advance(&at, &c->row, 0, column);
-    c->crew.kernels->copy((strew_plane){c->to + at.table, c->rows.inner->table, c->row.table},
+    c->crew.kernels->copy((strew_plane){c->to + at.table, c->rows.inner->target, c->row.target},
                           (strew_plane){c->from + at.values, c->rows.inner->values, c->row.values},
                           rows, columns, c->item_bytes, c->streams);
     i += rows * columns;
   }
 }
 
-void strew_copy_view(strew_call *call, const strew_view *to, const strew_view *from,
+void strew_copy_view(const strew_env *call, const strew_view *to, const strew_view *from,
                      bool may_stream) {
   strew_loop loops[STREW_MAX_RANK];
   strew_nest all = strew_nest_over(loops, to->rank, to->shape, to->strides, from->strides, false);

@@ -1,7 +1,7 @@
 #include "cpu/crew.h"
 
-strew_crew strew_crew_for(strew_call *call, int64_t work_bytes) {
-  strew_probe *probe = call->site.probe;
+strew_crew strew_crew_for(const strew_env *call, int64_t work_bytes) {
+  strew_probe *probe = call->probe;
   strew_crew crew = {call, strew_kernels_for(probe ? probe->force_isa : 0), strew_limits_for(probe),
                      1};
   if (work_bytes >= 2 * crew.limits->thread_bytes) {
@@ -31,11 +31,12 @@ void strew_crew_run(const strew_crew *crew, int64_t items, strew_item_fn *run, v
 int64_t strew_crew_items(const strew_crew *crew, int64_t count, int64_t unit_bytes) {
   enum { FEWEST_PER_THREAD = 4, MOST_PER_THREAD = 32 }; /* enough to even out, few to hand out */
   if (crew->threads == 1) return 1;
-  int64_t each = strew_times(count, unit_bytes) / crew->limits->item_bytes / crew->threads;
+  int64_t each = strew_mul_saturate(count, unit_bytes) / crew->limits->item_bytes / crew->threads;
   return strew_min(count, crew->threads * strew_clamp(each, FEWEST_PER_THREAD, MOST_PER_THREAD));
 }
 
 strew_shares strew_crew_shares(const strew_crew *crew, int64_t count, int64_t bytes) {
   int64_t stride = count > 1 ? strew_round_up(bytes, STREW_LINE_BYTES) + STREW_LINE_BYTES : bytes;
-  return (strew_shares){strew_call_scratch(crew->call, strew_times(count, stride)), stride};
+  return (strew_shares){strew_scratch_allocate(crew->call, strew_mul_saturate(count, stride)),
+                        stride};
 }

@@ -2,20 +2,21 @@
 #ifndef STREW_CPU_CREW_H
 #define STREW_CPU_CREW_H
 
-#include "core/call.h"
+#include "core/context.h"
 #include "core/numbers.h"
+#include "core/scratch.h"
 #include "cpu/isa.h"
 #include "cpu/limits.h"
 
 typedef struct strew_crew {
-  strew_call *call;
+  const strew_env *call;
   const strew_kernels *kernels;
   const strew_limits *limits;
   int64_t threads;
 } strew_crew;
 
 /* Takes as many threads as moving `work_bytes` pays for. */
-strew_crew strew_crew_for(strew_call *call, int64_t work_bytes);
+strew_crew strew_crew_for(const strew_env *call, int64_t work_bytes);
 
 /* Runs items on up to the crew's threads. Streamed stores are visible once it returns. */
 void strew_crew_run(const strew_crew *crew, int64_t items, strew_item_fn *run, void *argument);

@@ -11,7 +11,7 @@ strew_findings strew_resolve(const strew_crew *crew, const strew_term *term, con
   const strew_key_kernels *kernels = crew->kernels->keys;
   if (strew_is_key_list(term, index, stride)) {
     *keys = (const int64_t *)index;
-    if (term->checked || kernels->are_plain(*keys, count, term->extent)) return STREW_ALL_PLAIN;
+    if (term->in_range || kernels->are_plain(*keys, count, term->extent)) return STREW_ALL_PLAIN;
   }
   *keys = buffer;
   if (kernels->load(buffer, term->dtype, index, stride, count, term->extent))
@@ -43,16 +43,16 @@ typedef struct reading {
 static void read_share(void *argument, int64_t item, int64_t worker) {
   (void)worker;
   reading *r = argument;
-  int64_t buffer[STREW_TILE], end = strew_share(r->nest.count, r->items, item + 1);
+  int64_t buffer[STREW_TILE], end = strew_part_start(r->nest.count, r->items, item + 1);
   unsigned seen = 0;
-  for (int64_t i = strew_share(r->nest.count, r->items, item), count; i < end; i += count) {
+  for (int64_t i = strew_part_start(r->nest.count, r->items, item), count; i < end; i += count) {
     strew_place at;
     count = strew_min(strew_nest_seek(&r->nest, i, &strew_origin, &at),
                       strew_min(end - i, r->crew->limits->tile));
     for (int t = 0; t < r->term_count; t++) {
       const int64_t *keys;
       seen |= 1U << strew_resolve(r->crew, &r->terms[t], r->terms[t].index + at.table,
-                                  r->nest.inner->table, count, buffer, &keys);
+                                  r->nest.inner->target, count, buffer, &keys);
       if (r->keys) memcpy(r->keys + i, keys, (size_t)count * sizeof *keys);
     }
   }
@@ -62,7 +62,7 @@ static void read_share(void *argument, int64_t item, int64_t worker) {
 static strew_findings read_all(reading *r) {
   int64_t unit = r->term_count * (int64_t)sizeof(int64_t);
   strew_crew crew = *r->crew;
-  if (strew_times(r->nest.count, unit) < crew.limits->thread_bytes) crew.threads = 1;
+  if (strew_mul_saturate(r->nest.count, unit) < crew.limits->thread_bytes) crew.threads = 1;
   r->items = strew_crew_items(&crew, r->nest.count, unit);
   strew_crew_run(&crew, r->items, read_share, r);
   unsigned seen = atomic_load(&r->seen);
@@ -71,13 +71,13 @@ static strew_findings read_all(reading *r) {
 }
 
 strew_findings strew_resolve_all(const strew_crew *crew, const strew_term *term, int64_t *keys) {
-  strew_loop line = {.count = term->operand->count, .table = term->operand->strides[0]};
+  strew_loop line = {.count = term->operand->count, .target = term->operand->strides[0]};
   reading r = {crew, term, 1, strew_nest_of(&line, 1, 0), 0, keys, 0};
   return read_all(&r);
 }
 
 static bool needs_check(const strew_term *term) {
-  return term->bounds == STREW_BOUNDS_RAISE && !term->checked;
+  return term->bounds == STREW_BOUNDS_RAISE && !term->in_range;
 }
 
 static bool move_together(const strew_problem *problem, int a, int b) {
@@ -88,7 +88,7 @@ static bool move_together(const strew_problem *problem, int a, int b) {
   return same;
 }
 
-bool strew_check_indices(const strew_crew *crew, strew_problem *problem) {
+bool strew_cpu_check_indices(const strew_crew *crew, strew_problem *problem) {
   for (int t = 0, end; t < problem->term_count; t = end) {
     end = t + 1;
     if (!needs_check(&problem->terms[t])) continue;
@@ -106,14 +106,14 @@ bool strew_check_indices(const strew_crew *crew, strew_problem *problem) {
     reading r = {crew, &problem->terms[t], end - t, nest, 0, NULL, 0};
     strew_findings findings = read_all(&r);
     if (findings == STREW_SOME_DROPPED) return false;
-    for (int u = t; u < end; u++) problem->terms[u].checked = findings == STREW_ALL_PLAIN;
+    for (int u = t; u < end; u++) problem->terms[u].in_range = findings == STREW_ALL_PLAIN;
   }
   return true;
 }
 
-strew_status strew_cpu_find_bad_index(strew_site *site, const strew_term *term,
+strew_status strew_cpu_find_bad_index(const strew_env *site, const strew_term *term,
                                       strew_bad_index *bad) {
-  strew_crew crew = strew_crew_for((strew_call *)site, 0);
+  strew_crew crew = strew_crew_for(site, 0);
   strew_view index = strew_view_distinct(term->operand);
   int64_t places[STREW_MAX_RANK], buffer[STREW_TILE], place = 1;
   for (int d = index.rank - 1; d >= 0; d--) {
@@ -126,7 +126,7 @@ strew_status strew_cpu_find_bad_index(strew_site *site, const strew_term *term,
   for (int64_t i = 0, count; i < nest.count; i += count) {
     strew_place at;
     count = strew_min(strew_nest_seek(&nest, i, &strew_origin, &at), STREW_TILE);
-    if (crew.kernels->keys->load(buffer, index.dtype, index.data + at.table, nest.inner->table,
+    if (crew.kernels->keys->load(buffer, index.dtype, index.data + at.table, nest.inner->target,
                                  count, term->extent)) {
       continue;
     }
@@ -152,8 +152,8 @@ static void measure_share(void *argument, int64_t item, int64_t worker) {
   (void)worker;
   measuring *m = argument;
   const strew_view *index = m->index;
-  int64_t buffer[STREW_TILE], end = 0, last = strew_share(m->count, m->items, item + 1);
-  for (int64_t i = strew_share(m->count, m->items, item); i < last; i += STREW_TILE) {
+  int64_t buffer[STREW_TILE], end = 0, last = strew_part_start(m->count, m->items, item + 1);
+  for (int64_t i = strew_part_start(m->count, m->items, item); i < last; i += STREW_TILE) {
     int64_t count = strew_min(last - i, STREW_TILE);
     if (m->crew.kernels->keys->load(buffer, index->dtype, index->data + i * index->strides[0],
                                     index->strides[0], count, end)) {
@@ -168,9 +168,9 @@ static void measure_share(void *argument, int64_t item, int64_t worker) {
   while (known < end && !atomic_compare_exchange_weak(&m->end, &known, end)) continue;
 }
 
-strew_status strew_cpu_index_end(strew_site *site, const strew_view *index, int64_t *end) {
+strew_status strew_cpu_index_end(const strew_env *site, const strew_view *index, int64_t *end) {
   int64_t count = index->strides[0] ? index->count : 1, unit = strew_dtype_bytes(index->dtype);
-  measuring m = {strew_crew_for((strew_call *)site, count * unit), index, count, 0, 0};
+  measuring m = {strew_crew_for(site, count * unit), index, count, 0, 0};
   m.items = strew_crew_items(&m.crew, count, unit);
   strew_crew_run(&m.crew, m.items, measure_share, &m);
   *end = atomic_load(&m.end);

@@ -24,10 +24,10 @@ strew_findings strew_resolve(const strew_crew *crew, const strew_term *term, con
 strew_findings strew_resolve_all(const strew_crew *crew, const strew_term *term, int64_t *keys);
 
 /* Whether no value must raise. Marks the terms that it finds plain as checked. */
-bool strew_check_indices(const strew_crew *crew, strew_problem *problem);
+bool strew_cpu_check_indices(const strew_crew *crew, strew_problem *problem);
 
-strew_status strew_cpu_find_bad_index(strew_site *site, const strew_term *term,
+strew_status strew_cpu_find_bad_index(const strew_env *site, const strew_term *term,
                                       strew_bad_index *bad);
-strew_status strew_cpu_index_end(strew_site *site, const strew_view *index, int64_t *end);
+strew_status strew_cpu_index_end(const strew_env *site, const strew_view *index, int64_t *end);
 
 #endif

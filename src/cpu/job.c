@@ -30,7 +30,7 @@ static void number_keys(strew_job *job) {
     job->key_count += strew_abs(reach);
     job->key_origin += strew_max(-reach, 0);
     bool is_mask = terms[t].operand->dtype == STREW_BOOL;
-    cells = strew_times(cells, is_mask ? terms[t].operand->count : terms[t].extent);
+    cells = strew_mul_saturate(cells, is_mask ? terms[t].operand->count : terms[t].extent);
   }
   job->is_dense = cells == job->key_count;
 }
@@ -40,7 +40,7 @@ static void number_keys(strew_job *job) {
 static bool is_row(const strew_job *job, const strew_loop *loop) {
   if (strew_loop_moves_index(loop, job->problem->term_count)) return false;
   return job->key_count == 1 || job->updates.count == 1 ||
-         strew_abs(loop->table) < strew_abs(job->key_stride) ||
+         strew_abs(loop->target) < strew_abs(job->key_stride) ||
          strew_abs(loop->values) < strew_abs(job->updates.inner->values);
 }
 
@@ -48,10 +48,10 @@ void strew_job_init(strew_job *job, const strew_crew *crew, strew_problem *probl
   int terms = problem->term_count, batch_loops = problem->independent;
   job->crew = *crew;
   job->problem = problem;
-  job->type = crew->kernels->for_reduction(problem->dtype, problem->reduce, &job->op);
+  job->type = crew->kernels->for_reduction(problem->dtype, strew_reduce_of(problem), &job->op);
   job->item_bytes = strew_dtype_bytes(problem->dtype);
   number_keys(job);
-  job->table = problem->table - job->key_origin * job->key_stride;
+  job->table = problem->target - job->key_origin * job->key_stride;
 
   job->updates =
       strew_nest_of(problem->loops + batch_loops, problem->loop_count - batch_loops, terms);
@@ -67,7 +67,7 @@ void strew_job_init(strew_job *job, const strew_crew *crew, strew_problem *probl
   }
 
   job->has_keys = terms == 1 && strew_dtype_bytes(problem->terms[0].dtype) == sizeof(int64_t);
-  job->is_plain = problem->include_self && problem->reduce != STREW_MEAN &&
+  job->is_plain = problem->include_self && strew_reduce_of(problem) != STREW_MEAN &&
                   job->type->held_bytes == job->item_bytes;
   job->is_crowded = job->updates.count / crew->limits->crowd >= job->key_count;
   job->streams = (problem->gathers || problem->data) &&
@@ -86,23 +86,24 @@ bool strew_backup_pays(const strew_job *job) {
   }
   int64_t index_bytes = strew_dtype_bytes(problem->terms[0].dtype);
   for (int l = 0; l < problem->loop_count; l++) {
-    if (problem->loops[l].index[0]) index_bytes = strew_times(index_bytes, problem->loops[l].count);
+    if (problem->loops[l].index[0])
+      index_bytes = strew_mul_saturate(index_bytes, problem->loops[l].count);
   }
   return index_bytes >= job->crew.limits->stream_bytes &&
-         index_bytes >= strew_times(job->batches.count, strew_job_reach(job));
+         index_bytes >= strew_mul_saturate(job->batches.count, strew_job_reach(job));
 }
 
 strew_status strew_job_begin(strew_job *job, unsigned promises) {
   strew_problem *problem = job->problem;
-  strew_call *call = job->crew.call;
-  STREW_TRY(call->scratch_status);
-  if (call->site.probe) call->site.probe->threads = job->crew.threads;
-  if (strew_call_is_dry(call)) return STREW_DRY_RUN;
-  job->copies_in = problem->covers_out && (promises & STREW_COPIES_IN);
+  const strew_env *call = job->crew.call;
+  STREW_TRY(call->scratch->status);
+  if (call->probe) call->probe->threads = job->crew.threads;
+  if (strew_is_dry_run(call)) return (strew_status)7;
+  job->copies_in = problem->data && problem->covers_out && (promises & STREW_COPIES_IN);
   bool copies_first = problem->data && !job->copies_in;
   bool is_safe =
       problem->out_is_new || ((promises & (STREW_CHECKS_FIRST | STREW_UNDOES)) && !copies_first);
-  if (!is_safe && !strew_check_indices(&job->crew, problem)) return STREW_ERROR_INDEX;
+  if (!is_safe && !strew_cpu_check_indices(&job->crew, problem)) return STREW_ERROR_INDEX;
   if (copies_first) strew_copy_view(call, problem->out, problem->data, true);
   return STREW_OK;
 }

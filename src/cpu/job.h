@@ -31,6 +31,11 @@ typedef struct strew_job {
   atomic_bool met_bad_index;
 } strew_job;
 
+static inline strew_reduce strew_reduce_of(const strew_problem *problem) {
+  if (problem->reduction->finish == STREW_FINISH_MEAN) return STREW_MEAN;
+  return (strew_reduce)problem->reduction->combine;
+}
+
 void strew_job_init(strew_job *job, const strew_crew *crew, strew_problem *problem);
 
 /* What a strategy sees to itself, so that strew_job_begin need not. */
@@ -72,7 +77,7 @@ void strew_job_tile(strew_job *job, const strew_place *batch, int64_t first, int
 
 /* The bytes of the table that one batch can address. */
 static inline int64_t strew_job_reach(const strew_job *job) {
-  return strew_times(job->key_count, job->row_bytes);
+  return strew_mul_saturate(job->key_count, job->row_bytes);
 }
 
 /* The work of one update, or of one batch, in bytes moved. */
@@ -81,7 +86,7 @@ static inline int64_t strew_update_work(const strew_job *job) {
 }
 
 static inline int64_t strew_batch_work(const strew_job *job) {
-  return strew_times(job->updates.count, strew_update_work(job));
+  return strew_mul_saturate(job->updates.count, strew_update_work(job));
 }
 
 #endif

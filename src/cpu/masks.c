@@ -7,8 +7,8 @@
 static void count_chunk(void *argument, int64_t chunk, int64_t worker) {
   (void)worker;
   strew_mask_chunks *m = argument;
-  int64_t trues = 0, end = strew_share(m->nest.count, m->count, chunk + 1);
-  for (int64_t i = strew_share(m->nest.count, m->count, chunk), run; i < end; i += run) {
+  int64_t trues = 0, end = strew_part_start(m->nest.count, m->count, chunk + 1);
+  for (int64_t i = strew_part_start(m->nest.count, m->count, chunk), run; i < end; i += run) {
     strew_place at;
     run = strew_min(strew_nest_seek(&m->nest, i, &strew_origin, &at), end - i);
     trues += m->crew.kernels->lists->count_trues(m->mask + at.values, m->nest.inner->values, run);
@@ -34,9 +34,9 @@ void strew_cut_mask(const strew_crew *crew, const strew_term *term, strew_mask_c
   cut(crew, term->operand, term->mask.steps, true, chunks);
 }
 
-strew_status strew_cpu_count_mask(strew_site *site, const strew_view *mask, int64_t *count) {
+strew_status strew_cpu_count_mask(const strew_env *site, const strew_view *mask, int64_t *count) {
   strew_view distinct = strew_view_distinct(mask);
-  strew_crew crew = strew_crew_for((strew_call *)site, distinct.count);
+  strew_crew crew = strew_crew_for(site, distinct.count);
   strew_mask_chunks chunks;
   cut(&crew, &distinct, distinct.strides, false, &chunks);
   *count = chunks.starts[chunks.count] * (mask->count / distinct.count);
@@ -47,14 +47,15 @@ void strew_list_chunk(const strew_mask_chunks *chunks, int64_t chunk, strew_keys
                       void *argument) {
   int64_t keys[2 * STREW_TILE + STREW_LIST_SLACK], held = 0, position = chunks->starts[chunk];
   int64_t tile = chunks->crew.limits->tile,
-          end = strew_share(chunks->nest.count, chunks->count, chunk + 1);
-  for (int64_t i = strew_share(chunks->nest.count, chunks->count, chunk), run; i < end; i += run) {
+          end = strew_part_start(chunks->nest.count, chunks->count, chunk + 1);
+  for (int64_t i = strew_part_start(chunks->nest.count, chunks->count, chunk), run; i < end;
+       i += run) {
     strew_place at;
     run =
         strew_min(strew_nest_seek(&chunks->nest, i, &strew_origin, &at), strew_min(end - i, tile));
     held += chunks->crew.kernels->lists->list_trues(
         keys + held, chunks->mask + at.values, chunks->nest.inner->values, run,
-        chunks->origin + at.table, chunks->nest.inner->table, chunks->cells);
+        chunks->origin + at.table, chunks->nest.inner->target, chunks->cells);
     if (held >= tile || (held > 0 && i + run == end)) {
       take(argument, keys, held, position);
       position += held;
@@ -79,8 +80,9 @@ static void keep_chunk(void *argument, int64_t chunk, int64_t worker) {
 
 strew_status strew_list_mask(const strew_crew *crew, strew_term *term) {
   listing l;
-  l.keys = strew_call_scratch(crew->call, strew_times(term->mask.count, sizeof(int64_t)));
-  if (!l.keys) return crew->call->scratch_status;
+  l.keys =
+      strew_scratch_allocate(crew->call, strew_mul_saturate(term->mask.count, sizeof(int64_t)));
+  if (!l.keys) return crew->call->scratch->status;
   strew_cut_mask(crew, term, &l.chunks);
   strew_crew_run(crew, l.chunks.count, keep_chunk, &l);
   term->index = (const char *)l.keys;

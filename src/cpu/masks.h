@@ -30,6 +30,6 @@ void strew_list_chunk(const strew_mask_chunks *chunks, int64_t chunk, strew_keys
 /* Makes a mask's term an ordinary one, with its keys in scratch memory. */
 strew_status strew_list_mask(const strew_crew *crew, strew_term *term);
 
-strew_status strew_cpu_count_mask(strew_site *site, const strew_view *mask, int64_t *count);
+strew_status strew_cpu_count_mask(const strew_env *site, const strew_view *mask, int64_t *count);
 
 #endif

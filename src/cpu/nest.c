@@ -33,9 +33,9 @@ strew_nest strew_nest_over(strew_loop *loops, int rank, const int64_t *shape, co
                            const int64_t *values, bool ordered) {
   for (int d = 0; d < rank; d++) {
     loops[d].count = shape[d];
-    loops[d].table = table[d];
+    loops[d].target = table[d];
     loops[d].values = values[d];
-    loops[d].initial = 0;
+    loops[d].data = 0;
     loops[d].ordered = ordered;
   }
   return strew_nest_of(loops, strew_simplify_loops(loops, rank, 0), 0);

@@ -29,9 +29,9 @@ int64_t strew_nest_seek(const strew_nest *nest, int64_t i, const strew_place *ba
 /* Moves `at` some iterations along a loop. */
 static inline void strew_advance(strew_place *at, const strew_loop *loop, int terms,
                                  int64_t steps) {
-  at->table += steps * loop->table;
+  at->table += steps * loop->target;
   at->values += steps * loop->values;
-  at->initial += steps * loop->initial;
+  at->initial += steps * loop->data;
   for (int t = 0; t < terms; t++) at->index[t] += steps * loop->index[t];
 }
 

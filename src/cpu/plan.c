@@ -11,7 +11,7 @@ static strew_status allocate(const strew_crew *crew, strew_plan *plan) {
   int64_t owners = crew->threads > 1 && fits_entries ? crew->threads : 0;
   int64_t list_words = owners ? 2 * (owners + 1) + plan->count + STREW_LIST_SLACK : 0;
   int64_t bytes = (int64_t)sizeof(strew_cpu_plan) + list_words * (int64_t)sizeof(int64_t) +
-                  strew_times(plan->count, sizeof(int64_t) + sizeof(strew_pair));
+                  strew_mul_saturate(plan->count, sizeof(int64_t) + sizeof(strew_pair));
   strew_cpu_plan *own = strew_host_allocate(&plan->allocator, (size_t)bytes);
   if (!own) {
     return strew_fail(STREW_ERROR_MEMORY, "no memory for a plan of %" PRId64 " indices",
@@ -56,7 +56,7 @@ static void list_owner(void *argument, int64_t owner, int64_t worker) {
 static void list_owners(const strew_crew *crew, const strew_plan *plan) {
   strew_cpu_plan *own = plan->grouping;
   for (int64_t i = 0; i <= own->owners; i++) {
-    int64_t at = strew_share(own->sorted.count, own->owners, i);
+    int64_t at = strew_part_start(own->sorted.count, own->owners, i);
     own->bounds[i] = i == 0 ? 0 : at < own->sorted.count ? own->sorted.pairs[at].key : plan->size;
     own->starts[i] = strew_first_pair(own->sorted, own->bounds[i]);
   }
@@ -67,21 +67,24 @@ static void list_owners(const strew_crew *crew, const strew_plan *plan) {
 /* Groups the keys as a scatter of bytes would, with no bytes to scatter. */
 static strew_status group(const strew_crew *crew, strew_plan *plan) {
   strew_view keys = {.dtype = STREW_INT64};
-  strew_problem problem = {
-      .dtype = STREW_UINT8, .include_self = true, .loop_count = 1, .term_count = 1};
-  problem.table = problem.values = (char *)plan->keys;
+  strew_problem problem = {.dtype = STREW_UINT8,
+                           .reduction = strew_reduction_of(STREW_ASSIGN),
+                           .include_self = true,
+                           .loop_count = 1,
+                           .term_count = 1};
+  problem.target = problem.values = (char *)plan->keys;
   problem.loops[0] =
       (strew_loop){.count = plan->count, .ordered = true, .index = {sizeof(int64_t)}};
   problem.terms[0] = (strew_term){.index = (const char *)plan->keys,
                                   .dtype = STREW_INT64,
                                   .extent = plan->size,
                                   .bounds = STREW_BOUNDS_DROP,
-                                  .checked = !plan->has_drops,
+                                  .in_range = !plan->has_drops,
                                   .operand = &keys};
   strew_job job;
   strew_job_init(&job, crew, &problem);
-  void *sorter = strew_call_scratch(crew->call, strew_sort_bytes(&job, crew->threads));
-  if (!sorter) return crew->call->scratch_status;
+  void *sorter = strew_scratch_allocate(crew->call, strew_sort_bytes(&job, crew->threads));
+  if (!sorter) return crew->call->scratch->status;
   strew_cpu_plan *own = plan->grouping;
   strew_sorted sorted = strew_sort_updates(&job, &strew_origin, NULL, crew->threads, sorter);
   memcpy(own + 1, sorted.pairs, (size_t)sorted.count * sizeof *sorted.pairs);
@@ -107,8 +110,8 @@ void strew_plan_feed(const strew_job *job, const strew_place *batch, int64_t own
   }
 }
 
-strew_status strew_cpu_plan_index(strew_site *site, const strew_term *term, strew_plan *plan) {
-  strew_crew crew = strew_crew_for((strew_call *)site, strew_times(plan->count, 32));
+strew_status strew_cpu_plan_index(const strew_env *site, const strew_term *term, strew_plan *plan) {
+  strew_crew crew = strew_crew_for(site, strew_mul_saturate(plan->count, 32));
   STREW_TRY(allocate(&crew, plan));
   if (plan->count == 0) return STREW_OK;
   plan->has_drops = strew_resolve_all(&crew, term, plan->keys) == STREW_SOME_DROPPED;
@@ -123,8 +126,9 @@ static int64_t offset_at(const strew_crew *crew, const strew_view *offsets, int6
   return offset;
 }
 
-strew_status strew_cpu_plan_offsets(strew_site *site, const strew_view *offsets, strew_plan *plan) {
-  strew_call *call = (strew_call *)site;
+strew_status strew_cpu_plan_offsets(const strew_env *site, const strew_view *offsets,
+                                    strew_plan *plan) {
+  const strew_env *call = site;
   strew_crew crew = strew_crew_for(call, 0);
   for (int64_t i = 0; i <= plan->size; i++) {
     int64_t offset = offset_at(&crew, offsets, i);
@@ -136,7 +140,7 @@ strew_status strew_cpu_plan_offsets(strew_site *site, const strew_view *offsets,
     }
     plan->count = offset;
   }
-  crew = strew_crew_for(call, strew_times(plan->count, 32));
+  crew = strew_crew_for(call, strew_mul_saturate(plan->count, 32));
   STREW_TRY(allocate(&crew, plan));
   for (int64_t key = 0, at = 0; key < plan->size; key++) {
     for (int64_t end = offset_at(&crew, offsets, key + 1); at < end; at++) plan->keys[at] = key;

@@ -31,8 +31,9 @@ static inline bool strew_has_owner_lists(const strew_job *job) {
 void strew_plan_feed(const strew_job *job, const strew_place *batch, int64_t owner,
                      strew_sink *sink);
 
-strew_status strew_cpu_plan_index(strew_site *site, const strew_term *term, strew_plan *plan);
-strew_status strew_cpu_plan_offsets(strew_site *site, const strew_view *offsets, strew_plan *plan);
+strew_status strew_cpu_plan_index(const strew_env *site, const strew_term *term, strew_plan *plan);
+strew_status strew_cpu_plan_offsets(const strew_env *site, const strew_view *offsets,
+                                    strew_plan *plan);
 void strew_cpu_free_plan(strew_plan *plan);
 
 #endif

@@ -16,7 +16,7 @@ static bool absorb_if_constant(const strew_crew *crew, strew_problem *problem, i
   const int64_t *key;
   if (strew_resolve(crew, term, term->index, 0, 1, &buffer, &key) == STREW_SOME_DROPPED)
     return false;
-  problem->table += *key * term->stride;
+  problem->target += *key * term->stride;
   int last = --problem->term_count;
   problem->terms[t] = problem->terms[last];
   for (int l = 0; l < problem->loop_count; l++) {
@@ -42,8 +42,8 @@ static bool row_varies(const comparing *c, int64_t i) {
 static void compare_share(void *argument, int64_t item, int64_t worker) {
   (void)worker;
   comparing *c = argument;
-  int64_t end = strew_share(c->rows.count, c->items, item + 1);
-  for (int64_t i = strew_share(c->rows.count, c->items, item); i < end; i++) {
+  int64_t end = strew_part_start(c->rows.count, c->items, item + 1);
+  for (int64_t i = strew_part_start(c->rows.count, c->items, item); i < end; i++) {
     if (atomic_load_explicit(&c->varies, memory_order_relaxed)) return;
     if (row_varies(c, i)) atomic_store(&c->varies, true);
   }

@@ -11,7 +11,7 @@ static int64_t key_at(strew_job *job, int64_t position) {
 /* One from each of `count` strata, jittered so that no period in the index can hide. */
 static int64_t position_of(int64_t total, int64_t count, int64_t i) {
   uint64_t jitter = (uint64_t)(i + 1) * UINT64_C(0x9E3779B97F4A7C15) >> 20;
-  return strew_share(total, count, i) + (int64_t)(jitter % (uint64_t)(total / count));
+  return strew_part_start(total, count, i) + (int64_t)(jitter % (uint64_t)(total / count));
 }
 
 bool strew_keys_cluster(strew_job *job) {

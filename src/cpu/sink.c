@@ -8,17 +8,17 @@ strew_region strew_region_of(const strew_job *job, const strew_place *batch, int
                              int64_t end_key, const strew_loop *across, int64_t first_column,
                              int64_t end_column) {
   strew_region region = {.table = {job->table + batch->table + first_key * job->key_stride +
-                                       first_column * across->table,
-                                   job->key_stride, across->table},
+                                       first_column * across->target,
+                                   job->key_stride, across->target},
                          .first_key = first_key,
                          .key_count = end_key - first_key,
                          .width = end_column - first_column,
                          .value_offset = first_column * across->values,
                          .is_lanes = across != job->row};
   if (job->copies_in) {
-    int64_t stride = job->problem->terms[0].initial;
-    int64_t offset = batch->initial + first_key * stride + first_column * across->initial;
-    region.initial = (strew_plane){job->problem->data->data + offset, stride, across->initial};
+    int64_t stride = job->problem->terms[0].data_stride;
+    int64_t offset = batch->initial + first_key * stride + first_column * across->data;
+    region.initial = (strew_plane){job->problem->data->data + offset, stride, across->data};
   }
   return region;
 }
@@ -35,7 +35,7 @@ void strew_region_copy_in(const strew_job *job, const strew_region *region, bool
 /* Hits tell which cells to finish. A bool needs that too, as only results become 0 or 1. */
 static bool counts_hits(const strew_job *job) {
   return !job->is_plain ||
-         (job->problem->dtype == STREW_BOOL && job->problem->reduce != STREW_ASSIGN);
+         (job->problem->dtype == STREW_BOOL && strew_reduce_of(job->problem) != STREW_ASSIGN);
 }
 
 /* Whether a cell that was hit differs from the identity, unless all its updates were the identity.
@@ -44,11 +44,11 @@ static bool hits_show(const strew_job *job) {
   const strew_problem *problem = job->problem;
   return job->is_crowded && job->width == 1 && !problem->include_self &&
          (job->op >= STREW_OP_MIN ||
-          (problem->reduce == STREW_ADD && problem->dtype >= STREW_FLOAT16));
+          (strew_reduce_of(problem) == STREW_ADD && problem->dtype >= STREW_FLOAT16));
 }
 
 static void count_shown_hits(const strew_job *job, const strew_sink *sink) {
-  char identity[STREW_MAX_ITEM_BYTES];
+  char identity[STREW_MAX_ELEMENT_BYTES];
   job->type->identity(job->op, identity);
   for (int64_t k = 0, held = job->type->held_bytes; k < sink->region.key_count; k++) {
     sink->hits[k] |= memcmp(sink->updates.cells.at + k * held, identity, (size_t)held) != 0;
@@ -57,32 +57,32 @@ static void count_shown_hits(const strew_job *job, const strew_sink *sink) {
 
 bool strew_can_buffer(const strew_job *job) {
   enum { MOST_KEYS_PER_UPDATE = 8 };
-  char identity[STREW_MAX_ITEM_BYTES];
+  char identity[STREW_MAX_ELEMENT_BYTES];
   return job->is_dense && job->updates.count <= UINT32_MAX &&
          job->key_count <= MOST_KEYS_PER_UPDATE * job->updates.count &&
          (job->problem->include_self || job->type->identity(job->op, identity));
 }
 
 static int64_t held_bytes(const strew_job *job, int64_t keys, int64_t width) {
-  return strew_round_up(strew_times(strew_times(keys, width), job->type->held_bytes),
+  return strew_round_up(strew_mul_saturate(strew_mul_saturate(keys, width), job->type->held_bytes),
                         sizeof(uint32_t));
 }
 
 int64_t strew_buffer_bytes(const strew_job *job, int64_t keys, int64_t width, bool is_lanes) {
-  int64_t hits = counts_hits(job) ? strew_times(keys, is_lanes ? width : 1) : 0;
+  int64_t hits = counts_hits(job) ? strew_mul_saturate(keys, is_lanes ? width : 1) : 0;
   return held_bytes(job, keys, width) + hits * (int64_t)sizeof(uint32_t);
 }
 
 int64_t strew_buffer_budget(const strew_job *job, int64_t width) {
   int64_t per_update = 2 * width * job->item_bytes + (job->batches.count == 1 ? 16 : 0);
-  return strew_times(job->updates.count, per_update) + (2 << 20);
+  return strew_mul_saturate(job->updates.count, per_update) + (2 << 20);
 }
 
 static void start(const strew_job *job, const strew_region *region, void *buffer,
                   strew_sink *sink) {
   const strew_limits *limits = job->crew.limits;
   int64_t held = job->type->held_bytes,
-          bytes = strew_times(region->key_count, region->width * held);
+          bytes = strew_mul_saturate(region->key_count, region->width * held);
   sink->region = *region;
   sink->is_buffered = buffer != NULL;
   sink->hits = NULL;
@@ -104,7 +104,7 @@ static void start(const strew_job *job, const strew_region *region, void *buffer
 
 void strew_sink_open_blank(const strew_job *job, const strew_region *region, void *buffer,
                            strew_sink *sink) {
-  char identity[STREW_MAX_ITEM_BYTES];
+  char identity[STREW_MAX_ELEMENT_BYTES];
   start(job, region, buffer, sink);
   job->type->identity(job->op, identity);
   job->crew.kernels->copy(sink->updates.cells, (strew_plane){identity, 0, 0}, region->key_count,
@@ -164,7 +164,8 @@ void strew_sink_commit(const strew_job *job, const strew_sink *sink) {
   }
   strew_region_copy_in(job, region, false);
   if (hits_show(job) && !region->is_lanes) count_shown_hits(job, sink);
-  int64_t extra_hits = job->problem->reduce == STREW_MEAN ? job->problem->include_self : -1;
+  int64_t extra_hits =
+      strew_reduce_of(job->problem) == STREW_MEAN ? job->problem->include_self : -1;
   if (region->is_lanes || region->width == 1) {
     int64_t length, lines = lines_of(region, &table, &length);
     for (int64_t i = 0; i < lines; i++) {

@@ -25,7 +25,7 @@ static int most_digit_bits(int64_t count) {
 
 int64_t strew_sort_bytes(const strew_job *job, int64_t threads) {
   int64_t count = job->updates.count;
-  int64_t bytes = strew_times(count, 2 * sizeof(strew_pair)) +
+  int64_t bytes = strew_mul_saturate(count, 2 * sizeof(strew_pair)) +
                   (threads << most_digit_bits(count)) * (int64_t)sizeof(int64_t);
   return strew_can_bin_sort(job) ? strew_max(bytes, strew_bin_sort_bytes(job)) : bytes;
 }
@@ -34,11 +34,11 @@ static void list_share(void *argument, int64_t share, int64_t worker) {
   (void)worker;
   sorting *s = argument;
   strew_job *job = s->job;
-  int64_t end = strew_share(s->count, s->shares, share + 1), previous = 0;
+  int64_t end = strew_part_start(s->count, s->shares, share + 1), previous = 0;
   bool by_offset = job->updates.rank > 1, descends = false;
   int64_t step = by_offset ? job->updates.inner->values : 1, past_all = job->key_count;
   strew_tile tile;
-  for (int64_t i = strew_share(s->count, s->shares, share); i < end; i += tile.count) {
+  for (int64_t i = strew_part_start(s->count, s->shares, share); i < end; i += tile.count) {
     strew_job_tile(job, s->batch, i, end, &tile);
     int64_t position = by_offset ? tile.at.values - s->batch->values : i;
     for (int64_t j = 0; j < tile.count; j++) {
@@ -57,10 +57,10 @@ static void count_digits(void *argument, int64_t share, int64_t worker) {
   const sorting *s = argument;
   const strew_pair *from = s->from;
   int64_t *histogram = s->histograms + (share << s->digit_bits), mask = (1 << s->digit_bits) - 1;
-  int64_t end = strew_share(s->count, s->shares, share + 1);
+  int64_t end = strew_part_start(s->count, s->shares, share + 1);
   int shift = s->shift;
   memset(histogram, 0, sizeof *histogram << s->digit_bits);
-  for (int64_t i = strew_share(s->count, s->shares, share); i < end; i++) {
+  for (int64_t i = strew_part_start(s->count, s->shares, share); i < end; i++) {
     histogram[from[i].key >> shift & mask]++;
   }
 }
@@ -71,9 +71,9 @@ static void move_share(void *argument, int64_t share, int64_t worker) {
   const strew_pair *from = s->from;
   strew_pair *to = s->to;
   int64_t *next = s->histograms + (share << s->digit_bits), mask = (1 << s->digit_bits) - 1;
-  int64_t end = strew_share(s->count, s->shares, share + 1);
+  int64_t end = strew_part_start(s->count, s->shares, share + 1);
   int shift = s->shift;
-  for (int64_t i = strew_share(s->count, s->shares, share); i < end; i++) {
+  for (int64_t i = strew_part_start(s->count, s->shares, share); i < end; i++) {
     strew_pair *place = &to[next[from[i].key >> shift & mask]++];
     __builtin_prefetch(place + STREW_LINE_BYTES / sizeof *place, 1);
     *place = from[i];
@@ -111,7 +111,7 @@ static void insertion_sort(strew_pair *pairs, int64_t count) {
 
 static bool shares_are_in_order(const sorting *s) {
   for (int64_t share = 1; share < s->shares; share++) {
-    const strew_pair *first = s->from + strew_share(s->count, s->shares, share);
+    const strew_pair *first = s->from + strew_part_start(s->count, s->shares, share);
     if (first[-1].key > first[0].key) return false;
   }
   return true;

@@ -217,7 +217,7 @@ void run_as(Job &job) {
 }
 
 bool adds_in_any_order(const strew_problem &problem) {
-  return problem.reduce == STREW_ADD && problem.any_order && !problem.lookup;
+  return problem.reduce == STREW_ADD && problem.any_order && !problem.source;
 }
 
 } // namespace
@@ -225,7 +225,7 @@ bool adds_in_any_order(const strew_problem &problem) {
 bool can_run_atomic(const Job &job) {
   const strew_problem &problem = job.problem;
   const Slice &slice = job.layout.slice;
-  if (problem.lookup || problem.positions || strew_is_complex(problem.dtype)) return false;
+  if (problem.source || problem.positions || strew_is_complex(problem.dtype)) return false;
   if (slice.item_bytes < 4 || slice.widest_strip() < slice.item_bytes) return false;
   return problem.reduce == STREW_MIN || problem.reduce == STREW_MAX ||
          (problem.reduce == STREW_ADD && strew_is_integer(problem.dtype)) ||

@@ -2,7 +2,7 @@
 #include <cstdio>
 #include <new>
 
-#include "cuda/entry.h"
+#include "core/cuda_entry.h"
 #include "cuda/mask.h"
 #include "cuda/move.h"
 #include "cuda/plan.h"
@@ -25,50 +25,50 @@ strew_status status_of(char *message, Step step) noexcept {
 }
 
 template <class Step>
-strew_status on_device(const strew_site *site, Step step) noexcept {
+strew_status on_device(const strew_env *site, Step step) noexcept {
   return status_of(site->message, [&] {
     Call call(*site);
     step(call);
   });
 }
 
-strew_status allocate_step(strew_site *site, size_t bytes, void **memory) {
+strew_status allocate_step(strew_env *site, size_t bytes, void **memory) {
   return on_device(site, [&](Call &call) { *memory = allocate_block(call.site, bytes).memory; });
 }
 
-void release_step(strew_site *site, void *memory, size_t bytes) {
+void release_step(strew_env *site, void *memory, size_t bytes) {
   /* The call may have a message already, and this must not replace it. */
   char ignored[STREW_MESSAGE_BYTES];
-  strew_site quiet = *site;
+  strew_env quiet = *site;
   quiet.message = ignored;
   on_device(&quiet, [&](Call &call) { release_block(call.site, {memory, bytes}); });
 }
 
-strew_status copy_step(strew_site *site, const strew_view *to, const strew_view *from) {
+strew_status copy_step(strew_env *site, const strew_view *to, const strew_view *from) {
   return on_device(site, [&](Call &call) { copy(call, *to, *from); });
 }
 
-strew_status run_step(strew_site *site, strew_problem *problem) {
+strew_status run_step(strew_env *site, strew_problem *problem) {
   return on_device(site, [&](Call &call) { run(call, *problem); });
 }
 
-strew_status find_bad_index_step(strew_site *site, const strew_term *term, strew_bad_index *bad) {
+strew_status find_bad_index_step(strew_env *site, const strew_term *term, strew_bad_index *bad) {
   return on_device(site, [&](Call &call) { *bad = find_bad_index(call, *term); });
 }
 
-strew_status count_mask_step(strew_site *site, const strew_view *mask, int64_t *count) {
+strew_status count_mask_step(strew_env *site, const strew_view *mask, int64_t *count) {
   return on_device(site, [&](Call &call) { *count = count_mask(call, *mask); });
 }
 
-strew_status index_end_step(strew_site *site, const strew_view *index, int64_t *end) {
+strew_status index_end_step(strew_env *site, const strew_view *index, int64_t *end) {
   return on_device(site, [&](Call &call) { *end = index_end(call, *index); });
 }
 
-strew_status plan_index_step(strew_site *site, const strew_term *term, strew_plan *plan) {
+strew_status plan_index_step(strew_env *site, const strew_term *term, strew_plan *plan) {
   return on_device(site, [&](Call &call) { plan_index(call, *term, *plan); });
 }
 
-strew_status plan_offsets_step(strew_site *site, const strew_view *offsets, strew_plan *plan) {
+strew_status plan_offsets_step(strew_env *site, const strew_view *offsets, strew_plan *plan) {
   return on_device(site, [&](Call &call) { plan_offsets(call, *offsets, *plan); });
 }
 
@@ -78,7 +78,7 @@ void free_plan_step(strew_plan *plan) {
   status_of(ignored, [&] { free_plan(*plan); });
 }
 
-strew_status require_device_step(strew_site *site) {
+strew_status require_device_step(strew_env *site) {
   return status_of(site->message, [&] { platform::require_device(*site); });
 }
 

@@ -5,7 +5,7 @@
 
 namespace strew {
 
-void fail(const strew_site &site, strew_status status, const char *format, ...) {
+void fail(const strew_env &site, strew_status status, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
   std::vsnprintf(site.message, STREW_MESSAGE_BYTES, format, arguments);
@@ -13,7 +13,7 @@ void fail(const strew_site &site, strew_status status, const char *format, ...) 
   throw Failure{status};
 }
 
-Block allocate_block(const strew_site &site, size_t bytes) {
+Block allocate_block(const strew_env &site, size_t bytes) {
   const strew_device_allocator &custom = site.device_allocator;
   void *memory = custom.allocate ? custom.allocate(custom.user, bytes, site.device, site.stream)
                                  : platform::allocate(site, bytes);
@@ -25,7 +25,7 @@ Block allocate_block(const strew_site &site, size_t bytes) {
   return {memory, bytes};
 }
 
-void release_block(const strew_site &site, Block block) noexcept {
+void release_block(const strew_env &site, Block block) noexcept {
   const strew_device_allocator &custom = site.device_allocator;
   if (!block.memory) return;
   if (custom.allocate) {
@@ -35,7 +35,7 @@ void release_block(const strew_site &site, Block block) noexcept {
   }
 }
 
-Call::Call(const strew_site &where)
+Call::Call(const strew_env &where)
     : site(where),
       thresholds(where.probe && where.probe->miniature ? kMiniature : kFullSize),
       previous_device_(platform::enter_device(where)) {}

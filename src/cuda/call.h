@@ -15,17 +15,17 @@ struct Block {
 };
 
 /* Through the site's allocator, if it has one. */
-Block allocate_block(const strew_site &site, size_t bytes);
-void release_block(const strew_site &site, Block block) noexcept;
+Block allocate_block(const strew_env &site, size_t bytes);
+void release_block(const strew_env &site, Block block) noexcept;
 
 class Call {
  public:
-  explicit Call(const strew_site &site);
+  explicit Call(const strew_env &site);
   ~Call();
   Call(const Call &) = delete;
   Call &operator=(const Call &) = delete;
 
-  const strew_site &site;
+  const strew_env &site;
   const Thresholds &thresholds;
 
   /* Scratch, which lasts as long as the call. */

@@ -8,7 +8,7 @@ namespace {
 bool gathers(const Job &job) { return job.problem.gathers; }
 
 bool only_assigns(const Job &job) {
-  return job.problem.reduce == STREW_ASSIGN && !job.problem.lookup;
+  return job.problem.reduce == STREW_ASSIGN && !job.problem.source;
 }
 
 bool can_run_direct(const Job &job) {

@@ -54,11 +54,11 @@ class Index {
 };
 
 inline bool can_fail(const strew_term &term) {
-  return term.bounds == STREW_BOUNDS_RAISE && !term.checked;
+  return term.bounds == STREW_BOUNDS_RAISE && !term.in_range;
 }
 
 inline bool can_drop(const strew_term &term) {
-  return term.bounds == STREW_BOUNDS_DROP && !term.checked;
+  return term.bounds == STREW_BOUNDS_DROP && !term.in_range;
 }
 
 /* For a term whose operand has rank 0 and is on the host: its position in the axis, or -1. */

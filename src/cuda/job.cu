@@ -52,7 +52,7 @@ void absorb_host_indices(strew_problem &problem) {
       const int64_t position = term.index ? resolve_on_host(term) : term.mask.origin;
       if (position < 0 && can_fail(term)) throw Failure{STREW_ERROR_INDEX};
       if (position >= 0) {
-        problem.table += position * term.stride;
+        problem.target += position * term.stride;
         problem.covers_out = false;
         continue;
       }
@@ -66,7 +66,7 @@ void absorb_host_indices(strew_problem &problem) {
 }
 
 bool any_index_can_fail(const strew_problem &problem) {
-  return (problem.lookup && can_fail(problem.lookup->rows)) ||
+  return (problem.source && can_fail(problem.source->index)) ||
          std::any_of(problem.terms, problem.terms + problem.term_count, can_fail);
 }
 
@@ -143,7 +143,7 @@ Sites Job::sites(Order order) {
 
   int64_t packed_stride = sizeof(int64_t);
   for (const strew_loop *loop : loops) {
-    const int64_t key = loop->ordered ? 0 : loop->table / layout.keys.step;
+    const int64_t key = loop->ordered ? 0 : loop->target / layout.keys.step;
     const int64_t slot = layout.slots_are_sites ? 1 : loop->values / layout.slots.step;
     const int64_t index = combined ? packed_stride : problem.term_count ? loop->index[0] : 0;
     sites.nest.wrap(loop->count, {key, slot, index});
@@ -164,7 +164,8 @@ Target Job::target() const {
   if (!copies_) return {layout.keys, layout.keys, Pattern(), false};
   const strew_view &data = *problem.data;
   if (data.on_host) return {layout.keys, {}, Pattern(data.data, layout.slice.item_bytes), true};
-  return {layout.keys, {data.data, problem.terms[0].initial, layout.keys.count}, Pattern(), true};
+  return {
+      layout.keys, {data.data, problem.terms[0].data_stride, layout.keys.count}, Pattern(), true};
 }
 
 void Job::throw_if_bad() {

@@ -60,7 +60,7 @@ class Job {
   enum Order { kAsInMemory, kLanesInnermost };
   /* Either order keeps that of the ordered loops. It may launch kernels, so ask only once. */
   Sites sites(Order order = kAsInMemory);
-  Index lookup_rows() const { return Index(problem.lookup->rows, bad_); }
+  Index lookup_rows() const { return Index(problem.source->index, bad_); }
 
   /* Says that the launches so far have resolved every index. */
   void note_indices_checked() { indices_checked_ = true; }

@@ -48,7 +48,7 @@ bool can_run_lanes(const Job &job) {
   const strew_problem &problem = job.problem;
   /* The running result lives in the table, which has no room for a count or for extra bits. */
   const bool needs_more = problem.reduce == STREW_MEAN || strew_is_half(problem.dtype);
-  return rounds(problem) && problem.include_self && !problem.lookup &&
+  return rounds(problem) && problem.include_self && !problem.source &&
          (!needs_more || job.layout.steps == 1);
 }
 

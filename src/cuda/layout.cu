@@ -35,17 +35,17 @@ int64_t spread_over(Numbering &numbering, const std::vector<Extent> &extents) {
 void number_keys(Layout &layout, const strew_problem &problem) {
   std::vector<Extent> lanes;
   std::vector<Extent> terms;
-  for (const strew_loop *loop : layout.lane_loops) lanes.push_back({loop->count, loop->table});
+  for (const strew_loop *loop : layout.lane_loops) lanes.push_back({loop->count, loop->target});
   for (int t = 0; t < problem.term_count; t++) {
     terms.push_back({problem.terms[t].extent, problem.terms[t].stride});
   }
   layout.keys_are_indices = lanes.empty() && terms.size() == 1;
   if (layout.keys_are_indices) {
-    layout.keys = {problem.table, terms[0].stride, terms[0].count};
+    layout.keys = {problem.target, terms[0].stride, terms[0].count};
     return;
   }
   const int64_t step = std::gcd(common_step(lanes), common_step(terms));
-  layout.keys = {problem.table, step ? step : kVectorBytes, 1};
+  layout.keys = {problem.target, step ? step : kVectorBytes, 1};
   layout.lanes_key_origin = spread_over(layout.keys, lanes);
   layout.terms_key_origin = spread_over(layout.keys, terms);
 }
@@ -81,8 +81,8 @@ Layout::Layout(const strew_problem &problem) {
       lane_loops.push_back(&loop);
       lanes *= loop.count;
     } else {
-      slice.axes.push_back({loop.count, {loop.table, loop.values, loop.table}});
-      slice_from_data.axes.push_back({loop.count, {loop.table, loop.values, loop.initial}});
+      slice.axes.push_back({loop.count, {loop.target, loop.values, loop.target}});
+      slice_from_data.axes.push_back({loop.count, {loop.target, loop.values, loop.data}});
     }
   }
   number_keys(*this, problem);
@@ -92,14 +92,14 @@ Layout::Layout(const strew_problem &problem) {
     each->item_bytes = strew_dtype_bytes(problem.dtype);
     each->address_bits = address_bits(keys.first, keys.step) |
                          address_bits(slots.first, slots.step) |
-                         (problem.lookup ? problem.lookup->rows.stride : 0);
+                         (problem.source ? problem.source->index.stride : 0);
     each->is_pattern[kValues] = problem.values_on_host;
     each->simplify();
   }
   if (problem.covers_out && problem.data->on_host) {
     slice_from_data.is_pattern[kInitial] = true;
   } else if (problem.covers_out) {
-    slice_from_data.address_bits |= address_bits(problem.data->data, problem.terms[0].initial);
+    slice_from_data.address_bits |= address_bits(problem.data->data, problem.terms[0].data_stride);
   }
 }
 

@@ -127,7 +127,7 @@ void free_plan(strew_plan &plan) {
   const std::unique_ptr<Grouping> grouping(static_cast<Grouping *>(plan.grouping));
   if (!grouping) return;
   char message[STREW_MESSAGE_BYTES];
-  const strew_site site = {plan.index.device, nullptr, plan.device_allocator, nullptr, message};
+  const strew_env site = {plan.index.device, nullptr, plan.device_allocator, nullptr, message};
   const Call call(site);
   /* Any stream may still be using the plan, and the one that built it may be gone. */
   platform::wait_for_device();

@@ -23,7 +23,7 @@ struct Failure {
   strew_status status;
 };
 
-[[noreturn]] __attribute__((format(printf, 3, 4))) void fail(const strew_site &site,
+[[noreturn]] __attribute__((format(printf, 3, 4))) void fail(const strew_env &site,
                                                              strew_status status,
                                                              const char *format, ...);
 
@@ -63,31 +63,31 @@ struct Workspace {
 namespace platform {
 
 /* Fails with a message that says whether the driver or the device is missing. */
-void require_device(const strew_site &site);
+void require_device(const strew_env &site);
 
 /* Makes the site's device current, and returns the device to restore. */
-int enter_device(const strew_site &site);
-void leave_device(const strew_site &site, int previous) noexcept;
+int enter_device(const strew_env &site);
+void leave_device(const strew_env &site, int previous) noexcept;
 
-bool is_capturing(const strew_site &site);
+bool is_capturing(const strew_env &site);
 void wait_for_device() noexcept;
 
 /* Ordered on the site's stream. NULL if there is no memory. */
-void *allocate(const strew_site &site, size_t bytes);
-void release(const strew_site &site, void *memory) noexcept;
+void *allocate(const strew_env &site, size_t bytes);
+void release(const strew_env &site, void *memory) noexcept;
 void release_idle_memory() noexcept;
 
-void set_bytes(const strew_site &site, void *memory, int byte, size_t bytes);
+void set_bytes(const strew_env &site, void *memory, int byte, size_t bytes);
 
 /* Waits for the stream. */
-void download(const strew_site &site, void *to, const void *from, size_t bytes);
+void download(const strew_env &site, void *to, const void *from, size_t bytes);
 
 /* A stable sort on the low `bits` of the keys. It overwrites `spare`, and may swap the two. */
-void sort_pairs(const strew_site &site, Workspace &workspace, Pairs &pairs, Pairs &spare,
+void sort_pairs(const strew_env &site, Workspace &workspace, Pairs &pairs, Pairs &spare,
                 int64_t count, int bits);
 
 /* An exclusive sum, in place. */
-void scan(const strew_site &site, Workspace &workspace, Words words, int64_t count);
+void scan(const strew_env &site, Workspace &workspace, Words words, int64_t count);
 
 } // namespace platform
 } // namespace strew

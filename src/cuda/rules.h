@@ -71,11 +71,11 @@ struct FloatProduct : Rule, Format {
 };
 
 STREW_KERNEL float extreme(bool largest, float a, float b) {
-  return largest ? strew_max_float(a, b) : strew_min_float(a, b);
+  return largest ? strew_max_float32(a, b) : strew_min_float32(a, b);
 }
 
 STREW_KERNEL double extreme(bool largest, double a, double b) {
-  return largest ? strew_max_double(a, b) : strew_min_double(a, b);
+  return largest ? strew_max_float64(a, b) : strew_min_float64(a, b);
 }
 
 template <class Format>

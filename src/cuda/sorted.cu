@@ -31,13 +31,13 @@ struct ArrangeEdges {
 
 template <class Weight>
 Updates arrange_edges(const Job &job, Groups groups) {
-  const strew_term &rows = job.problem.lookup->rows;
+  const strew_term &rows = job.problem.source->index;
   ArrangeEdges<Weight> arrange = {};
   arrange.groups = groups;
   arrange.rows = job.lookup_rows();
   arrange.rows_stride = rows.operand->strides[0];
   arrange.arranged_rows = job.call.allocate_words(groups.updates, rows.extent);
-  if (const strew_view *weights = job.problem.lookup->weights) {
+  if (const strew_view *weights = job.problem.source->weights) {
     arrange.weights = weights->data;
     arrange.weights_stride = weights->strides[0];
     arrange.weights_are_aligned =
@@ -50,7 +50,7 @@ Updates arrange_edges(const Job &job, Groups groups) {
 }
 
 Updates updates_of(const Job &job, const Groups &groups) {
-  if (!job.problem.lookup) return {groups, job.layout.slots, nullptr};
+  if (!job.problem.source) return {groups, job.layout.slots, nullptr};
   return job.problem.dtype == STREW_FLOAT32 ? arrange_edges<float>(job, groups)
                                             : arrange_edges<double>(job, groups);
 }
@@ -60,7 +60,7 @@ void reduce_groups(Job &job, const Groups &groups) {
   const Updates updates = updates_of(job, groups);
   job.note_indices_checked();
   if (groups.dense) job.offer_to_copy();
-  if (problem.reduce == STREW_ASSIGN && !problem.lookup) return assign_last_of_each(job, groups);
+  if (problem.reduce == STREW_ASSIGN && !problem.source) return assign_last_of_each(job, groups);
   if (rounds(problem)) return fold_rounding(job, updates);
   if (is_float_or_complex(problem.dtype)) return fold_selecting(job, updates);
   fold_integers(job, updates);
@@ -77,7 +77,7 @@ bool suits_dense_groups(const Job &job) {
 }
 
 bool lookup_can_drop(const strew_problem &problem) {
-  return problem.lookup && can_drop(problem.lookup->rows);
+  return problem.source && can_drop(problem.source->index);
 }
 
 } // namespace
@@ -91,7 +91,7 @@ void run_sorted(Job &job) {
                           std::any_of(problem.terms, problem.terms + problem.term_count, can_drop),
                           suits_dense_groups(job)};
   if (lookup_can_drop(problem)) {
-    request.filter = {job.lookup_rows(), problem.lookup->rows.operand->strides[0]};
+    request.filter = {job.lookup_rows(), problem.source->index.operand->strides[0]};
     request.may_drop = true;
   }
   reduce_groups(job, sort_into_groups(job.call, request));

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "core/probe.h"
+#include "api/frontend.h"
 #include "harness.h"
 #include "support/case.h"
 #include "support/hooks.h"

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/probe.h"
+#include "api/frontend.h"
 #include "harness.h"
 #include "support/case.h"
 #include "support/hooks.h"

@@ -1,5 +1,5 @@
 /* The entry point through which a front end adds slices to a subscript. */
-#include "api/window.h"
+#include "api/frontend.h"
 #include "helpers.h"
 
 /* data[::-2, None, 1:] of a 3 x 3 tensor. */

@@ -2,7 +2,7 @@
 #ifndef TESTS_CUDA_SUPPORT_H
 #define TESTS_CUDA_SUPPORT_H
 
-#include "core/probe.h"
+#include "api/frontend.h"
 #include "device.h"
 #include "harness.h"
 #include "support/case.h"

@@ -29,7 +29,7 @@ static bool neutral(strew_op op, uint8_t *value) {
 #define OPS OP_BIT(ADD)
 #define COMBINE ADD_EXACTLY
 #define IDENTITY START_AT_ZERO
-#define MEAN strew_majority
+#define MEAN strew_divide_votes
 #define WIDEN truth
 #define NARROW
 #include "cpu/kernels/typed.inc"

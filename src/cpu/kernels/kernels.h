@@ -3,7 +3,7 @@
 #ifndef STREW_CPU_KERNELS_KERNELS_H
 #define STREW_CPU_KERNELS_KERNELS_H
 
-#include "core/dtype.h"
+#include "core/reduction.h"
 
 /* For functions with an argument that each caller makes constant. Instrumented builds do without
  * the copies, which would take them minutes to compile. */

@@ -9,13 +9,13 @@
 SPECIALIZED float combine_float(strew_op op, float a, float b) {
   if (op == STREW_OP_ADD) return a + b;
   if (op == STREW_OP_MUL) return a * b;
-  return op == STREW_OP_MIN ? strew_min_float(a, b) : strew_max_float(a, b);
+  return op == STREW_OP_MIN ? strew_min_float32(a, b) : strew_max_float32(a, b);
 }
 
 SPECIALIZED double combine_double(strew_op op, double a, double b) {
   if (op == STREW_OP_ADD) return a + b;
   if (op == STREW_OP_MUL) return a * b;
-  return op == STREW_OP_MIN ? strew_min_double(a, b) : strew_max_double(a, b);
+  return op == STREW_OP_MIN ? strew_min_float64(a, b) : strew_max_float64(a, b);
 }
 
 /* The same min and max for a lone element, which compilers would move to integer registers. */

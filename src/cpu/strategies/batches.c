@@ -16,10 +16,10 @@ static void run_item(void *argument, int64_t item, int64_t worker) {
   strew_job *job = b->job;
   int64_t first = 0, end = job->batches.count, first_column = 0, end_column = job->width;
   if (b->groups * b->pieces > 1) {
-    first = strew_share(end, b->groups, item / b->pieces);
-    end = strew_share(end, b->groups, item / b->pieces + 1);
-    first_column = strew_share(job->width, b->pieces, item % b->pieces);
-    end_column = strew_share(job->width, b->pieces, item % b->pieces + 1);
+    first = strew_part_start(end, b->groups, item / b->pieces);
+    end = strew_part_start(end, b->groups, item / b->pieces + 1);
+    first_column = strew_part_start(job->width, b->pieces, item % b->pieces);
+    end_column = strew_part_start(job->width, b->pieces, item % b->pieces + 1);
   }
   void *buffer = b->buffers.first ? strew_share_of(b->buffers, worker) : NULL;
   for (int64_t i = first; i < end; i++) {
@@ -62,8 +62,8 @@ static strew_status run(strew_job *job, bool buffers) {
     if (job->batches.count == 1 && b.pieces == 1) promises |= STREW_CHECKS_FIRST;
   }
   if (job->width == 1 && strew_backup_pays(job)) {
-    b.backup =
-        strew_call_scratch(crew->call, strew_times(job->batches.count, strew_job_reach(job)));
+    b.backup = strew_scratch_allocate(crew->call,
+                                      strew_mul_saturate(job->batches.count, strew_job_reach(job)));
     promises |= STREW_UNDOES;
   }
   STREW_TRY(strew_job_begin(job, promises));

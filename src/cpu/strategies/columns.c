@@ -37,8 +37,8 @@ static void run_block(const blocking *b, int64_t unit, void *buffer) {
   strew_sink sink;
   strew_sink_open(job, &region, buffer, &sink);
   if (backup.at) strew_region_copy(job, &region, backup, sink.updates.cells, true);
-  int64_t end = strew_share(job->updates.count, b->slabs, slab + 1);
-  for (int64_t i = strew_share(job->updates.count, b->slabs, slab); i < end;) {
+  int64_t end = strew_part_start(job->updates.count, b->slabs, slab + 1);
+  for (int64_t i = strew_part_start(job->updates.count, b->slabs, slab); i < end;) {
     strew_grid grid = {.down = job->updates.inner, .across = lanes, .width = region.width};
     grid.rows = strew_min(strew_nest_seek(&job->updates, i, &batch, &grid.at), end - i);
     i += grid.rows;
@@ -50,8 +50,8 @@ static void run_block(const blocking *b, int64_t unit, void *buffer) {
 static void run_item(void *argument, int64_t item, int64_t worker) {
   const blocking *b = argument;
   int64_t units = b->outer.count * b->blocks * b->slabs;
-  int64_t end = strew_share(units, b->items, item + 1);
-  for (int64_t unit = strew_share(units, b->items, item); unit < end; unit++) {
+  int64_t end = strew_part_start(units, b->items, item + 1);
+  for (int64_t unit = strew_part_start(units, b->items, item); unit < end; unit++) {
     run_block(b, unit, b->buffers.first ? strew_share_of(b->buffers, worker) : NULL);
   }
 }
@@ -93,7 +93,8 @@ static strew_status run(strew_job *job, bool packs) {
   if (job->problem->gathers && !packs) {
     b.slabs = strew_min(strew_divide_up(4 * crew->threads, blocks), job->updates.count);
   }
-  b.items = strew_crew_items(crew, blocks * b.slabs, strew_times(strew_batch_work(job), b.width));
+  b.items =
+      strew_crew_items(crew, blocks * b.slabs, strew_mul_saturate(strew_batch_work(job), b.width));
   crew->threads = strew_min(crew->threads, b.items);
   if (packs) {
     b.buffers = strew_crew_shares(crew, crew->threads,

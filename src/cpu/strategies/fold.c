@@ -21,13 +21,14 @@ static void fold_pairs(const folding *f, const strew_place *batch, strew_sorted 
                        int64_t first_column, int64_t end_column) {
   const strew_job *job = f->job;
   const strew_problem *problem = job->problem;
-  const strew_lookup *lookup = problem->lookup;
+  const strew_source *lookup = problem->source;
   strew_groups groups = {
       .op = job->op,
       .include_self = problem->include_self,
-      .divides = problem->reduce == STREW_MEAN,
-      .cells = {NULL, job->key_stride, job->row->table},
-      .values = {NULL, lookup ? lookup->rows.stride : strew_position_stride(job), job->row->values},
+      .divides = strew_reduce_of(problem) == STREW_MEAN,
+      .cells = {NULL, job->key_stride, job->row->target},
+      .values = {NULL, lookup ? lookup->index.stride : strew_position_stride(job),
+                 job->row->values},
       .pairs = sorted.pairs,
       .count = sorted.count,
       .rows = f->rows};
@@ -36,7 +37,7 @@ static void fold_pairs(const folding *f, const strew_place *batch, strew_sorted 
   }
   int64_t most = STREW_FOLD_BYTES / job->type->held_bytes;
   for (int64_t column = first_column; column < end_column; column += most) {
-    int64_t offset = batch->table + column * job->row->table;
+    int64_t offset = batch->table + column * job->row->target;
     groups.cells.at = job->table + offset;
     groups.values.at = problem->values + batch->values + column * job->row->values;
     groups.width = strew_min(most, end_column - column);
@@ -58,7 +59,7 @@ static int64_t span_start(const folding *f, int64_t span) {
   const strew_job *job = f->job;
   if (span == f->spans) return job->key_count;
   int64_t copies = job->copies_in, low = 0, high = f->sorted.count;
-  int64_t work = strew_share(f->sorted.count + copies * job->key_count, f->spans, span);
+  int64_t work = strew_part_start(f->sorted.count + copies * job->key_count, f->spans, span);
   while (low < high) {
     int64_t middle = low + (high - low) / 2;
     if (middle + copies * f->sorted.pairs[middle].key < work) {
@@ -83,10 +84,10 @@ static void run_span(void *argument, int64_t item, int64_t worker) {
                 own.count * f->spans > 2 * f->sorted.count;
   int64_t pieces = is_hot || f->spans < job->crew.threads ? f->pieces : 1;
   if (piece >= pieces || first_key == end_key) return;
-  int64_t first_column = strew_share(job->width, pieces, piece);
-  int64_t end_column = strew_share(job->width, pieces, piece + 1);
-  int64_t end = strew_share(job->batches.count, f->groups, group + 1);
-  for (int64_t i = strew_share(job->batches.count, f->groups, group); i < end; i++) {
+  int64_t first_column = strew_part_start(job->width, pieces, piece);
+  int64_t end_column = strew_part_start(job->width, pieces, piece + 1);
+  int64_t end = strew_part_start(job->batches.count, f->groups, group + 1);
+  for (int64_t i = strew_part_start(job->batches.count, f->groups, group); i < end; i++) {
     strew_place batch;
     strew_nest_seek(&job->batches, i, &strew_origin, &batch);
     strew_region region =
@@ -98,8 +99,8 @@ static void run_span(void *argument, int64_t item, int64_t worker) {
 static void run_batches(void *argument, int64_t group, int64_t worker) {
   const folding *f = argument;
   strew_job *job = f->job;
-  int64_t end = strew_share(job->batches.count, f->groups, group + 1);
-  for (int64_t i = strew_share(job->batches.count, f->groups, group); i < end; i++) {
+  int64_t end = strew_part_start(job->batches.count, f->groups, group + 1);
+  for (int64_t i = strew_part_start(job->batches.count, f->groups, group); i < end; i++) {
     strew_place batch;
     strew_nest_seek(&job->batches, i, &strew_origin, &batch);
     strew_sorted sorted =
@@ -122,9 +123,10 @@ static strew_status run_apart(folding *f) {
 
 static strew_status look_up_rows(folding *f, bool *has_drops) {
   const strew_crew *crew = &f->job->crew;
-  const strew_term *term = &f->job->problem->lookup->rows;
-  int64_t *rows = strew_call_scratch(crew->call, strew_times(term->operand->count, sizeof *rows));
-  if (!rows) return crew->call->scratch_status;
+  const strew_term *term = &f->job->problem->source->index;
+  int64_t *rows =
+      strew_scratch_allocate(crew->call, strew_mul_saturate(term->operand->count, sizeof *rows));
+  if (!rows) return crew->call->scratch->status;
   f->rows = rows;
   *has_drops = strew_resolve_all(crew, term, rows) == STREW_SOME_DROPPED;
   return *has_drops && term->bounds == STREW_BOUNDS_RAISE ? STREW_ERROR_INDEX : STREW_OK;
@@ -145,9 +147,10 @@ static strew_status run_together(folding *f) {
   const strew_problem *problem = job->problem;
   const strew_crew *crew = &job->crew;
   bool rows_drop = false;
-  if (problem->lookup) STREW_TRY(look_up_rows(f, &rows_drop));
+  if (problem->source) STREW_TRY(look_up_rows(f, &rows_drop));
   const strew_cpu_plan *plan = rows_drop ? NULL : strew_plan_of(job);
-  void *sorter = plan ? NULL : strew_call_scratch(crew->call, strew_sort_bytes(job, crew->threads));
+  void *sorter =
+      plan ? NULL : strew_scratch_allocate(crew->call, strew_sort_bytes(job, crew->threads));
   STREW_TRY(strew_job_begin(job, STREW_COPIES_IN | STREW_CHECKS_FIRST));
   f->sorted = plan ? plan->sorted
                    : strew_sort_updates(job, &strew_origin, rows_drop ? f->rows : NULL,
@@ -156,7 +159,7 @@ static strew_status run_together(folding *f) {
   if (problem->positions) clear_positions(job);
 
   int64_t rows = f->sorted.count + (job->copies_in ? job->key_count : 0);
-  int64_t work = strew_times(rows, strew_update_work(job));
+  int64_t work = strew_mul_saturate(rows, strew_update_work(job));
   f->groups = strew_crew_items(crew, job->batches.count, work);
   f->spans = strew_divide_up(strew_crew_items(crew, rows, strew_update_work(job)), f->groups);
   /* A span's rows are copied in, folded and searched while they are in the cache. */

@@ -23,8 +23,9 @@ static void survey_share(void *argument, int64_t item, int64_t worker) {
   (void)worker;
   const owning *o = argument;
   strew_job *job = o->job;
-  int64_t length = job->crew.limits->tile, last = strew_share(o->blocks, o->survey_items, item + 1);
-  for (int64_t block = strew_share(o->blocks, o->survey_items, item); block < last; block++) {
+  int64_t length = job->crew.limits->tile,
+          last = strew_part_start(o->blocks, o->survey_items, item + 1);
+  for (int64_t block = strew_part_start(o->blocks, o->survey_items, item); block < last; block++) {
     strew_key_bits bits = {-1, 0};
     strew_tile tile;
     int64_t end = strew_min((block + 1) * length, job->updates.count);
@@ -92,9 +93,10 @@ static strew_status run(strew_job *job) {
   if (o.is_planned) o.owners = strew_plan_of(job)->owners;
   o.blocks = strew_divide_up(job->updates.count, crew->limits->tile);
   o.survey_items = strew_crew_items(crew, o.blocks, crew->limits->tile * (int64_t)sizeof(int64_t));
-  o.bounds = strew_call_scratch(crew->call, (o.owners + 1) * (int64_t)sizeof *o.bounds);
-  if (surveys) o.survey = strew_call_scratch(crew->call, strew_times(o.blocks, sizeof *o.survey));
-  STREW_TRY(crew->call->scratch_status);
+  o.bounds = strew_scratch_allocate(crew->call, (o.owners + 1) * (int64_t)sizeof *o.bounds);
+  if (surveys)
+    o.survey = strew_scratch_allocate(crew->call, strew_mul_saturate(o.blocks, sizeof *o.survey));
+  STREW_TRY(crew->call->scratch->status);
   if (o.is_planned) {
     memcpy(o.bounds, strew_plan_of(job)->bounds, (size_t)(o.owners + 1) * sizeof *o.bounds);
   } else {
@@ -104,7 +106,7 @@ static strew_status run(strew_job *job) {
   bool buffer_pays = !surveys && !o.is_planned && strew_job_reach(job) / 4 <= job->updates.count &&
                      strew_buffered.can_run(job);
   if (!job->is_plain || buffer_pays)
-    o.buffer = strew_call_scratch(crew->call, buffer_offset(&o, o.owners));
+    o.buffer = strew_scratch_allocate(crew->call, buffer_offset(&o, o.owners));
   bool checks_first = job->batches.count == 1 && (o.survey || o.buffer);
   STREW_TRY(strew_job_begin(job, checks_first ? STREW_CHECKS_FIRST : 0));
   for (int64_t i = 0; i < job->batches.count; i++) {

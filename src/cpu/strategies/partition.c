@@ -44,7 +44,7 @@ static int64_t buffer_bytes(const strew_job *job, const strew_bins *bins) {
 static strew_status run(strew_job *job) {
   const strew_crew *crew = &job->crew;
   partitioning p = {.job = job, .bins = bins_for(job)};
-  void *memory = strew_call_scratch(crew->call, strew_bins_bytes(&p.bins));
+  void *memory = strew_scratch_allocate(crew->call, strew_bins_bytes(&p.bins));
   strew_shares scratch = strew_crew_shares(crew, crew->threads, strew_bins_worker_bytes(&p.bins));
   if (!job->is_plain)
     p.buffers = strew_crew_shares(crew, crew->threads, buffer_bytes(job, &p.bins));
@@ -66,7 +66,7 @@ static bool can_run(const strew_job *job) {
   if (job->problem->gathers || !strew_can_bin(job)) return false;
   if (job->is_plain) return true;
   strew_bins bins = bins_for(job);
-  return strew_can_buffer(job) && strew_times(buffer_bytes(job, &bins), job->crew.threads) <=
+  return strew_can_buffer(job) && strew_mul_saturate(buffer_bytes(job, &bins), job->crew.threads) <=
                                       strew_buffer_budget(job, job->width);
 }
 

@@ -30,16 +30,16 @@ static void reduce_item(void *argument, int64_t item, int64_t worker) {
   const sharing *s = argument;
   strew_sink sink = s->sinks[worker];
   int64_t count = s->job->updates.count;
-  strew_sink_feed(s->job, &sink, &s->batch, strew_share(count, s->items, item),
-                  strew_share(count, s->items, item + 1), false);
+  strew_sink_feed(s->job, &sink, &s->batch, strew_part_start(count, s->items, item),
+                  strew_part_start(count, s->items, item + 1), false);
 }
 
 static void merge_keys(void *argument, int64_t item, int64_t worker) {
   (void)worker;
   const sharing *s = argument;
   int64_t keys = s->job->key_count;
-  strew_sink_merge(s->job, s->sinks, s->shares, strew_share(keys, s->merge_items, item),
-                   strew_share(keys, s->merge_items, item + 1));
+  strew_sink_merge(s->job, s->sinks, s->shares, strew_part_start(keys, s->merge_items, item),
+                   strew_part_start(keys, s->merge_items, item + 1));
 }
 
 static strew_status run(strew_job *job) {
@@ -54,7 +54,7 @@ static strew_status run(strew_job *job) {
   s.items = strew_crew_items(&reducers, job->updates.count, strew_update_work(job));
   s.merge_items = strew_crew_items(crew, job->key_count, s.shares * job->row_bytes);
   s.buffers = strew_crew_shares(crew, s.shares, bytes);
-  s.sinks = strew_call_scratch(crew->call, s.shares * (int64_t)sizeof *s.sinks);
+  s.sinks = strew_scratch_allocate(crew->call, s.shares * (int64_t)sizeof *s.sinks);
   STREW_TRY(strew_job_begin(job, job->batches.count == 1 ? STREW_CHECKS_FIRST : 0));
   for (int64_t i = 0; i < job->batches.count; i++) {
     strew_nest_seek(&job->batches, i, &strew_origin, &s.batch);
@@ -68,9 +68,9 @@ static strew_status run(strew_job *job) {
 
 static bool can_run(const strew_job *job) {
   const strew_problem *problem = job->problem;
-  char identity[STREW_MAX_ITEM_BYTES];
+  char identity[STREW_MAX_ELEMENT_BYTES];
   bool is_exact = problem->dtype < STREW_FLOAT16 || job->op >= STREW_OP_MIN;
-  return problem->reduce != STREW_ASSIGN && (is_exact || problem->any_order) &&
+  return strew_reduce_of(problem) != STREW_ASSIGN && (is_exact || problem->any_order) &&
          job->type->identity(job->op, identity) && strew_buffered.can_run(job);
 }
 

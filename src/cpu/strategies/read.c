@@ -15,10 +15,10 @@ static void run_item(void *argument, int64_t item, int64_t worker) {
   strew_job *job = r->job;
   int64_t group = item / r->pieces, piece = item % r->pieces;
   int64_t each = job->updates.count, total = job->batches.count * each;
-  int64_t start = strew_share(total, r->groups, group);
-  int64_t left = strew_share(total, r->groups, group + 1) - start;
-  int64_t first_column = strew_share(job->width, r->pieces, piece);
-  int64_t end_column = strew_share(job->width, r->pieces, piece + 1);
+  int64_t start = strew_part_start(total, r->groups, group);
+  int64_t left = strew_part_start(total, r->groups, group + 1) - start;
+  int64_t first_column = strew_part_start(job->width, r->pieces, piece);
+  int64_t end_column = strew_part_start(job->width, r->pieces, piece + 1);
   for (int64_t i = start / each, first = start % each; left > 0; i++, first = 0) {
     strew_place batch;
     strew_nest_seek(&job->batches, i, &strew_origin, &batch);

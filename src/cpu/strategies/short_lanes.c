@@ -13,8 +13,8 @@ static void run_item(void *argument, int64_t item, int64_t worker) {
   (void)worker;
   const running *r = argument;
   strew_job *job = r->job;
-  int64_t end = strew_share(job->batches.count, r->items, item + 1);
-  for (int64_t i = strew_share(job->batches.count, r->items, item); i < end;) {
+  int64_t end = strew_part_start(job->batches.count, r->items, item + 1);
+  for (int64_t i = strew_part_start(job->batches.count, r->items, item); i < end;) {
     strew_grid grid = {
         .down = job->batches.inner, .across = job->updates.inner, .width = job->updates.count};
     grid.rows = strew_min(strew_nest_seek(&job->batches, i, &strew_origin, &grid.at), end - i);
@@ -22,7 +22,7 @@ static void run_item(void *argument, int64_t item, int64_t worker) {
     strew_region region = strew_rows_of(job, &grid.at, 0, job->key_count);
     strew_sink sink;
     strew_sink_open(job, &region, NULL, &sink);
-    sink.updates.cell_pitch = grid.down->table;
+    sink.updates.cell_pitch = grid.down->target;
     strew_feed_grid(job, &sink, &grid);
   }
 }

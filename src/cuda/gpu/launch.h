@@ -20,9 +20,9 @@ using Vector = uint4;
 
 namespace strew::platform {
 
-void check(const strew_site &site, cudaError_t error, const char *doing);
+void check(const strew_env &site, cudaError_t error, const char *doing);
 
-inline cudaStream_t stream_of(const strew_site &site) {
+inline cudaStream_t stream_of(const strew_env &site) {
   return static_cast<cudaStream_t>(site.stream);
 }
 
@@ -54,7 +54,7 @@ __global__ void __launch_bounds__(Kernel::kThreads, 2)
 }
 
 template <class Kernel>
-void launch(const strew_site &site, int64_t threads, const Kernel &kernel) {
+void launch(const strew_env &site, int64_t threads, const Kernel &kernel) {
   for (int64_t first = 0; first < threads; first += kMostBlocks * kBlockThreads) {
     const int64_t blocks = std::min((threads - first - 1) / kBlockThreads + 1, kMostBlocks);
     run_threads<<<static_cast<unsigned>(blocks), kBlockThreads, 0, stream_of(site)>>>(kernel, first,
@@ -64,7 +64,7 @@ void launch(const strew_site &site, int64_t threads, const Kernel &kernel) {
 }
 
 template <class Kernel>
-void launch_blocks(const strew_site &site, int64_t blocks, const Kernel &kernel) {
+void launch_blocks(const strew_env &site, int64_t blocks, const Kernel &kernel) {
   run_blocks<<<static_cast<unsigned>(blocks), Kernel::kThreads, 0, stream_of(site)>>>(kernel);
   check(site, cudaGetLastError(), "launching a kernel");
 }

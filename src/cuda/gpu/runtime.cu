@@ -19,7 +19,7 @@ uint64_t idle_bytes_limit() {
   return bytes >= 0 && end != text && *end == '\0' ? bytes : 512 << 20;
 }
 
-cudaMemPool_t pool_of(const strew_site &site) {
+cudaMemPool_t pool_of(const strew_env &site) {
   const std::lock_guard<std::mutex> lock(pools_mutex);
   cudaMemPool_t &pool = pools[site.device.id];
   if (pool) return pool;
@@ -42,14 +42,14 @@ void forget_error() { static_cast<void>(cudaGetLastError()); }
 
 } // namespace
 
-void check(const strew_site &site, cudaError_t error, const char *doing) {
+void check(const strew_env &site, cudaError_t error, const char *doing) {
   if (error == cudaSuccess) return;
   forget_error();
   fail(site, error == cudaErrorMemoryAllocation ? STREW_ERROR_MEMORY : STREW_ERROR_DEVICE,
        "CUDA failed while %s: %s (%s)", doing, cudaGetErrorString(error), cudaGetErrorName(error));
 }
 
-void require_device(const strew_site &site) {
+void require_device(const strew_env &site) {
   int driver = 0;
   int devices = 0;
   cudaDriverGetVersion(&driver);
@@ -71,7 +71,7 @@ void require_device(const strew_site &site) {
   }
 }
 
-int enter_device(const strew_site &site) {
+int enter_device(const strew_env &site) {
   int previous = 0;
   check(site, cudaGetDevice(&previous), "asking for the current device");
   if (previous != site.device.id) {
@@ -81,11 +81,11 @@ int enter_device(const strew_site &site) {
   return previous;
 }
 
-void leave_device(const strew_site &site, int previous) noexcept {
+void leave_device(const strew_env &site, int previous) noexcept {
   if (previous != site.device.id && cudaSetDevice(previous) != cudaSuccess) forget_error();
 }
 
-bool is_capturing(const strew_site &site) {
+bool is_capturing(const strew_env &site) {
   cudaStreamCaptureStatus status;
   check(site, cudaStreamIsCapturing(stream_of(site), &status), "asking about the stream");
   return status != cudaStreamCaptureStatusNone;
@@ -95,7 +95,7 @@ void wait_for_device() noexcept {
   if (cudaDeviceSynchronize() != cudaSuccess) forget_error();
 }
 
-void *allocate(const strew_site &site, size_t bytes) {
+void *allocate(const strew_env &site, size_t bytes) {
   void *memory = nullptr;
   /* A graph owns the memory that it allocates, so capture needs no pool. */
   const cudaError_t error =
@@ -109,7 +109,7 @@ void *allocate(const strew_site &site, size_t bytes) {
   return memory;
 }
 
-void release(const strew_site &site, void *memory) noexcept {
+void release(const strew_env &site, void *memory) noexcept {
   if (cudaFreeAsync(memory, stream_of(site)) != cudaSuccess) forget_error();
 }
 
@@ -127,11 +127,11 @@ void release_idle_memory() noexcept {
   forget_error();
 }
 
-void set_bytes(const strew_site &site, void *memory, int byte, size_t bytes) {
+void set_bytes(const strew_env &site, void *memory, int byte, size_t bytes) {
   check(site, cudaMemsetAsync(memory, byte, bytes, stream_of(site)), "clearing memory");
 }
 
-void download(const strew_site &site, void *to, const void *from, size_t bytes) {
+void download(const strew_env &site, void *to, const void *from, size_t bytes) {
   check(site, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream_of(site)),
         "reading from the device");
   check(site, cudaStreamSynchronize(stream_of(site)), "waiting for the stream");

@@ -9,8 +9,8 @@ namespace {
 
 /* Words that are not wide are also few enough for a count of their own type. */
 template <class Word>
-void sort_as(const strew_site &site, Workspace &workspace, Pairs &pairs, Pairs &spare,
-             int64_t count, int bits) {
+void sort_as(const strew_env &site, Workspace &workspace, Pairs &pairs, Pairs &spare, int64_t count,
+             int bits) {
   cub::DoubleBuffer<Word> keys(static_cast<Word *>(pairs.keys.data),
                                static_cast<Word *>(spare.keys.data));
   cub::DoubleBuffer<Word> payloads(static_cast<Word *>(pairs.payloads.data),
@@ -24,7 +24,7 @@ void sort_as(const strew_site &site, Workspace &workspace, Pairs &pairs, Pairs &
 }
 
 template <class Word>
-void scan_as(const strew_site &site, Workspace &workspace, Words words, int64_t count) {
+void scan_as(const strew_env &site, Workspace &workspace, Words words, int64_t count) {
   check(site,
         cub::DeviceScan::ExclusiveSum(workspace.memory, workspace.bytes,
                                       static_cast<Word *>(words.data), static_cast<Word>(count),
@@ -34,13 +34,13 @@ void scan_as(const strew_site &site, Workspace &workspace, Words words, int64_t 
 
 } // namespace
 
-void sort_pairs(const strew_site &site, Workspace &workspace, Pairs &pairs, Pairs &spare,
+void sort_pairs(const strew_env &site, Workspace &workspace, Pairs &pairs, Pairs &spare,
                 int64_t count, int bits) {
   const auto sort = pairs.keys.wide ? sort_as<uint64_t> : sort_as<uint32_t>;
   sort(site, workspace, pairs, spare, count, bits);
 }
 
-void scan(const strew_site &site, Workspace &workspace, Words words, int64_t count) {
+void scan(const strew_env &site, Workspace &workspace, Words words, int64_t count) {
   (words.wide ? scan_as<uint64_t> : scan_as<uint32_t>)(site, workspace, words, count);
 }
 

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/probe.h"
+#include "api/frontend.h"
 #include "support/case.h"
 #include "support/hooks.h"
 

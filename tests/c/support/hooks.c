@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/probe.h"
+#include "api/frontend.h"
 #include "support/array.h"
 
 static void *allocate(void *user, size_t bytes) {

@@ -32,12 +32,12 @@ constexpr int kJunk = 0xA7;
 void enforce(bool kept, const char *rule);
 
 /* Runs `work` with device memory open to it: now, or whenever the graph being captured is run. */
-void enqueue(const strew_site &site, std::function<void()> work);
+void enqueue(const strew_env &site, std::function<void()> work);
 
 void for_each_shuffled(int64_t count, const std::function<void(int64_t)> &visit);
 
 template <class Kernel>
-void launch(const strew_site &site, int64_t threads, const Kernel &kernel) {
+void launch(const strew_env &site, int64_t threads, const Kernel &kernel) {
   static_assert(std::is_trivially_copyable_v<Kernel>);
   enforce(threads >= 0, "a thread count is not negative");
   enqueue(site, [=] { for_each_shuffled(threads, std::cref(kernel)); });
@@ -61,7 +61,7 @@ void run_task(const Kernel &kernel, int64_t task) {
 }
 
 template <class Kernel>
-void launch_blocks(const strew_site &site, int64_t blocks, const Kernel &kernel) {
+void launch_blocks(const strew_env &site, int64_t blocks, const Kernel &kernel) {
   static_assert(std::is_trivially_copyable_v<Kernel>);
   static_assert(Kernel::kThreads <= 1024 && sizeof(typename Kernel::Shared) <= 48 * 1024);
   enforce(blocks >= 1 && blocks <= INT32_MAX, "a grid has from 1 to 2^31 - 1 blocks");

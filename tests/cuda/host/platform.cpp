@@ -116,7 +116,7 @@ void enforce(bool kept, const char *rule) {
   std::abort();
 }
 
-void enqueue(const strew_site &site, std::function<void()> work) {
+void enqueue(const strew_env &site, std::function<void()> work) {
   enforce(site.stream == device_stream(), "work goes to the caller's stream");
   if (device.capturing) {
     device.graph.push_back(std::move(work));
@@ -136,43 +136,43 @@ void for_each_shuffled(int64_t count, const std::function<void(int64_t)> &visit)
   }
 }
 
-void require_device(const strew_site &site) {
+void require_device(const strew_env &site) {
   if (site.device.id == 0) return;
   fail(site, STREW_ERROR_DEVICE, "there is no CUDA device %d, only 1 in all", site.device.id);
 }
 
-int enter_device(const strew_site &site) {
+int enter_device(const strew_env &site) {
   require_device(site);
   return 0;
 }
 
-void leave_device(const strew_site & /*site*/, int /*previous*/) noexcept {}
+void leave_device(const strew_env & /*site*/, int /*previous*/) noexcept {}
 
-bool is_capturing(const strew_site & /*site*/) { return device.capturing; }
+bool is_capturing(const strew_env & /*site*/) { return device.capturing; }
 
 void wait_for_device() noexcept { enforce(!device.capturing, "nothing waits during capture"); }
 
-void *allocate(const strew_site & /*site*/, size_t bytes) {
+void *allocate(const strew_env & /*site*/, size_t bytes) {
   void *memory = device_allocate(bytes);
   if (memory && device.capturing) device.graph_blocks.push_back(memory);
   return memory;
 }
 
-void release(const strew_site & /*site*/, void *memory) noexcept {
+void release(const strew_env & /*site*/, void *memory) noexcept {
   if (!device.capturing) device_free(memory);
 }
 
 void release_idle_memory() noexcept {}
 
-void set_bytes(const strew_site &site, void *memory, int byte, size_t bytes) {
+void set_bytes(const strew_env &site, void *memory, int byte, size_t bytes) {
   enqueue(site, [=] { std::memset(memory, byte, bytes); });
 }
 
-void download(const strew_site & /*site*/, void *to, const void *from, size_t bytes) {
+void download(const strew_env & /*site*/, void *to, const void *from, size_t bytes) {
   device_download(to, from, bytes);
 }
 
-void sort_pairs(const strew_site &site, Workspace &workspace, Pairs &pairs, Pairs &spare,
+void sort_pairs(const strew_env &site, Workspace &workspace, Pairs &pairs, Pairs &spare,
                 int64_t count, int bits) {
   enforce(pairs.keys.wide == pairs.payloads.wide, "keys and payloads have one width");
   enforce(bits >= 1 && static_cast<size_t>(bits) <= 8 * pairs.keys.word_bytes(), "keys have bits");
@@ -183,7 +183,7 @@ void sort_pairs(const strew_site &site, Workspace &workspace, Pairs &pairs, Pair
           [given, pairs, spare, count, bits] { stable_sort(given, pairs, spare, count, bits); });
 }
 
-void scan(const strew_site &site, Workspace &workspace, Words words, int64_t count) {
+void scan(const strew_env &site, Workspace &workspace, Words words, int64_t count) {
   if (only_measures(workspace)) return;
   enqueue(site, [=] {
     for (int64_t i = 0, sum = 0; i < count; i++) {

@@ -1,8 +1,15 @@
-/* A private entry point for front ends whose subscripts have slices. */
-#ifndef STREW_API_WINDOW_H
-#define STREW_API_WINDOW_H
+/* What strew's own front ends and tests may use beyond strew.h. None of it is exported. */
+#ifndef STREW_API_FRONTEND_H
+#define STREW_API_FRONTEND_H
 
-#include "strew.h"
+#include "core/probe.h"
+#include "core/reduction.h"
+
+/* Applies to this thread's calls until it is replaced; NULL means none. */
+void strew_set_probe(strew_probe *probe);
+
+/* The name of the CPU's i-th strategy, or NULL past the last. */
+const char *strew_cpu_strategy_name(int i);
 
 /* Part of a tensor, as basic indexing selects it. */
 typedef struct strew_window {

@@ -1,8 +1,12 @@
-#include "core/pool.h"
+#include "os/pool.h"
 
 #include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <time.h>
+
+#include "arch/hints.h"
+#include "os/cpus.h"
 
 /* Long enough to bridge the phases of a call, and calls made back to back. */
 enum { SPIN_NANOSECONDS = 200000, SPINS_PER_YIELD = 64 };
@@ -21,9 +25,7 @@ static int64_t nanoseconds(void) {
 /* Yields now and then, in case the awaited thread shares this CPU. */
 static void relax(int64_t spins) {
   if (spins % SPINS_PER_YIELD == 0) sched_yield();
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#endif
+  strew_spin_pause();
 }
 
 /* A claimed task keeps the job alive, so `task` and `argument` are read only after the claim. */
@@ -54,23 +56,12 @@ static void await_call(strew_pool *pool) {
   pthread_mutex_unlock(&pool->lock);
 }
 
-/* A scheduler may wake a worker on its caller's CPU and leave it there for milliseconds, as those
- * of virtual machines do after an idle spell. */
-static void leave_callers_cpu(strew_pool *pool) {
-  int cpu = sched_getcpu();
-  cpu_set_t allowed, others;
-  if (cpu != atomic_load(&pool->callers_cpu) || sched_getaffinity(0, sizeof allowed, &allowed))
-    return;
-  others = allowed;
-  CPU_CLR((size_t)cpu, &others);
-  if (sched_setaffinity(0, sizeof others, &others) == 0)
-    sched_setaffinity(0, sizeof allowed, &allowed);
-}
-
 static void *work(void *argument) {
   strew_pool *pool = argument;
   while (!atomic_load(&pool->stopping)) {
-    if (atomic_load(&pool->unclaimed) > 0) leave_callers_cpu(pool);
+    /* A scheduler may wake a worker on its caller's CPU and leave it there for milliseconds, as
+     * those of virtual machines do after an idle spell. */
+    if (atomic_load(&pool->unclaimed) > 0) strew_leave_cpu(atomic_load(&pool->callers_cpu));
     run_unclaimed(pool);
     await_call(pool);
   }
@@ -87,6 +78,10 @@ static void start_workers(strew_pool *pool, int64_t wanted) {
     pthread_cond_init(&pool->wake, NULL);
   }
   if (pool->worker_count >= wanted) return;
+  /* This list waits for the first worker, since many contexts only ever borrow threads. */
+  pthread_t *workers = realloc(pool->workers, (size_t)wanted * sizeof *workers);
+  if (!workers) return;
+  pool->workers = workers;
   /* Signals sent to the process belong to the application's threads; faults stay with ours. */
   sigset_t blocked, saved;
   sigfillset(&blocked);
@@ -120,7 +115,7 @@ void strew_pool_run(strew_pool *pool, int64_t count, strew_task_fn task, void *a
     return;
   }
   start_workers(pool, count - 1);
-  atomic_store(&pool->callers_cpu, sched_getcpu());
+  atomic_store(&pool->callers_cpu, strew_current_cpu());
   pool->task = task;
   pool->argument = argument;
   atomic_store(&pool->unfinished, count);
@@ -131,11 +126,15 @@ void strew_pool_run(strew_pool *pool, int64_t count, strew_task_fn task, void *a
   atomic_store(&pool->busy_in, 0);
 }
 
-void strew_pool_stop(strew_pool *pool) {
-  if (pool->started_in != generation) return;
+static void join_workers(strew_pool *pool) {
   atomic_store(&pool->stopping, true);
   wake(pool, pool->worker_count);
   for (int i = 0; i < pool->worker_count; i++) pthread_join(pool->workers[i], NULL);
   pthread_mutex_destroy(&pool->lock);
   pthread_cond_destroy(&pool->wake);
+}
+
+void strew_pool_stop(strew_pool *pool) {
+  if (pool->started_in == generation) join_workers(pool);
+  free(pool->workers);
 }

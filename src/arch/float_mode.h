@@ -1,6 +1,6 @@
 /* A thread in flush-to-zero mode, or with another rounding mode, would change results. */
-#ifndef STREW_CORE_FLOAT_MODE_H
-#define STREW_CORE_FLOAT_MODE_H
+#ifndef STREW_ARCH_FLOAT_MODE_H
+#define STREW_ARCH_FLOAT_MODE_H
 
 #include <stdint.h>
 

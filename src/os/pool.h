@@ -1,11 +1,10 @@
 /* The default parallel-for: threads that start on first need, spin briefly, then sleep. */
-#ifndef STREW_CORE_POOL_H
-#define STREW_CORE_POOL_H
+#ifndef STREW_OS_POOL_H
+#define STREW_OS_POOL_H
 
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "core/environment.h"
 #include "strew.h"
 
 /* All zeros is a pool that has not started. */
@@ -20,7 +19,7 @@ typedef struct strew_pool {
   pthread_mutex_t lock;
   pthread_cond_t wake;
   int worker_count;
-  pthread_t workers[STREW_MAX_THREADS];
+  pthread_t *workers;
 } strew_pool;
 
 /* Uses up to `count` threads, the caller's included. The caller runs every task itself if another

@@ -1,0 +1,73 @@
+#include "api/call.h"
+
+#include <string.h>
+
+#include "api/backends.h"
+#include "api/frontend.h"
+#include "core/error.h"
+
+static _Thread_local strew_probe *thread_probe;
+
+void strew_set_probe(strew_probe *probe) { thread_probe = probe; }
+
+static const strew_options default_options;
+
+static bool is_bounds_mode(strew_bounds bounds) {
+  switch (bounds) {
+    case STREW_BOUNDS_RAISE:
+    case STREW_BOUNDS_DROP:
+    case STREW_BOUNDS_CLIP:
+    case STREW_BOUNDS_WRAP:
+      return true;
+  }
+  return false;
+}
+
+static strew_status check_options(const strew_options *options) {
+  if (!is_bounds_mode(options->bounds)) {
+    return strew_fail(STREW_ERROR_VALUE, "unknown bounds mode %d", (int)options->bounds);
+  }
+  if (options->order != STREW_ORDER_EXACT && options->order != STREW_ORDER_ANY) {
+    return strew_fail(STREW_ERROR_VALUE, "unknown order %d", (int)options->order);
+  }
+  if (memcmp(options->unused, default_options.unused, sizeof options->unused) != 0 ||
+      memcmp(options->reserved, default_options.reserved, sizeof options->reserved) != 0) {
+    return strew_fail(STREW_ERROR_VALUE,
+                      "a reserved option is set: zero the options first, or use a newer strew");
+  }
+  return STREW_OK;
+}
+
+static void reset_report(strew_probe *probe) {
+  probe->strategy = "none";
+  probe->isa = strew_instruction_set();
+  probe->threads = 1;
+  probe->scratch_bytes = 0;
+  probe->loop_count = 0;
+}
+
+strew_status strew_call_begin(strew_call *call, strew_context *context,
+                              const strew_options *options, const strew_tensor *first) {
+  if (!context) context = &strew_default_context;
+  call->options = options ? options : &default_options;
+  call->backend = NULL;
+  call->caller_mode = strew_float_mode_enter();
+  call->env = (strew_env){.stream = call->options->stream,
+                          .device_allocator = context->options.device_allocator,
+                          .context = context,
+                          .scratch = &call->scratch,
+                          .probe = thread_probe,
+                          .message = strew_clear_message()};
+  if (first && first->device.type != STREW_CPU) call->env.device = first->device;
+  if (call->env.probe) reset_report(call->env.probe);
+  strew_status status = options ? check_options(options) : STREW_OK;
+  if (!status) status = strew_find_backend(call->env.device.type, &call->backend);
+  strew_scratch_begin(&call->env, call->backend);
+  return status;
+}
+
+strew_status strew_call_end(strew_call *call, strew_status status) {
+  strew_scratch_end(&call->env);
+  strew_float_mode_leave(call->caller_mode);
+  return status;
+}

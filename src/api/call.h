@@ -1,0 +1,22 @@
+/* The state of one public call: its options, back end and scratch memory. */
+#ifndef STREW_API_CALL_H
+#define STREW_API_CALL_H
+
+#include "arch/float_mode.h"
+#include "core/context.h"
+#include "core/scratch.h"
+
+typedef struct strew_call {
+  strew_env env;
+  const strew_options *options;
+  const strew_backend *backend;
+  strew_float_mode caller_mode;
+  strew_scratch scratch;
+} strew_call;
+
+/* `first` is the operand that decides the device. strew_call_end must follow, whatever happens. */
+strew_status strew_call_begin(strew_call *call, strew_context *context,
+                              const strew_options *options, const strew_tensor *first);
+strew_status strew_call_end(strew_call *call, strew_status status);
+
+#endif

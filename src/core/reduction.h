@@ -1,0 +1,134 @@
+/* The one description of each reduction. This header is valid C++.
+ *
+ * A reduction is three steps, whose arithmetic is in core/steps.inc. Each member of a group is
+ * lifted into the accumulator, the members are combined in order, and the total is finished:
+ *
+ *   result = finish(combine(... combine(lift(first), lift(second)) ..., lift(last)), count) */
+#ifndef STREW_CORE_REDUCTION_H
+#define STREW_CORE_REDUCTION_H
+
+#include "core/dtype.h"
+
+typedef enum strew_lift { STREW_LIFT_VALUE } strew_lift;
+
+/* This is a list because the CPU compiles its loops once for each entry. */
+#define STREW_COMBINES(X) X(LAST) X(SUM) X(PRODUCT) X(MIN) X(MAX)
+
+#define STREW_COMBINE_ENUMERATOR(name) STREW_COMBINE_##name,
+typedef enum strew_combine { STREW_COMBINES(STREW_COMBINE_ENUMERATOR) } strew_combine;
+
+typedef enum strew_finish { STREW_FINISH_TOTAL, STREW_FINISH_MEAN } strew_finish;
+
+enum { STREW_MAX_REDUCTION_NAMES = 3 };
+
+typedef struct strew_reduction {
+  const char *names[STREW_MAX_REDUCTION_NAMES]; /* These are lower case, the canonical one first. */
+  strew_lift lift;
+  strew_combine combine;
+  strew_finish finish;
+  bool is_wide;              /* It takes each type's wide accumulator. */
+  unsigned kinds;            /* It takes these kinds of type. */
+  unsigned order_free_kinds; /* For these, every order of the members gives the same bits. */
+  unsigned rounding_kinds;   /* For these, the order changes only the rounding. */
+} strew_reduction;
+
+/* Returns NULL for a value that is no reduction. The values count up from 0 with no gaps. */
+static inline const strew_reduction *strew_reduction_of(strew_reduce reduce) {
+  switch (reduce) {
+    case STREW_ASSIGN: {
+      static const strew_reduction assign = {.names = {"assign", "none", "update"},
+                                             .lift = STREW_LIFT_VALUE,
+                                             .combine = STREW_COMBINE_LAST,
+                                             .finish = STREW_FINISH_TOTAL,
+                                             .is_wide = false,
+                                             .kinds = STREW_KINDS_NUMBER | STREW_KIND_OPAQUE,
+                                             .order_free_kinds = 0,
+                                             .rounding_kinds = 0};
+      return &assign;
+    }
+    case STREW_ADD: {
+      static const strew_reduction add = {.names = {"add", "sum"},
+                                          .lift = STREW_LIFT_VALUE,
+                                          .combine = STREW_COMBINE_SUM,
+                                          .finish = STREW_FINISH_TOTAL,
+                                          .is_wide = false,
+                                          .kinds = STREW_KINDS_NUMBER,
+                                          .order_free_kinds = STREW_KINDS_EXACT,
+                                          .rounding_kinds = STREW_KINDS_INEXACT};
+      return &add;
+    }
+    case STREW_MUL: {
+      static const strew_reduction mul = {.names = {"mul", "multiply", "prod"},
+                                          .lift = STREW_LIFT_VALUE,
+                                          .combine = STREW_COMBINE_PRODUCT,
+                                          .finish = STREW_FINISH_TOTAL,
+                                          .is_wide = false,
+                                          .kinds = STREW_KINDS_NUMBER,
+                                          .order_free_kinds = STREW_KINDS_EXACT,
+                                          .rounding_kinds = STREW_KINDS_INEXACT};
+      return &mul;
+    }
+    case STREW_MIN: {
+      static const strew_reduction min = {.names = {"min", "amin"},
+                                          .lift = STREW_LIFT_VALUE,
+                                          .combine = STREW_COMBINE_MIN,
+                                          .finish = STREW_FINISH_TOTAL,
+                                          .is_wide = false,
+                                          .kinds = STREW_KINDS_NUMBER,
+                                          .order_free_kinds = STREW_KINDS_REAL,
+                                          .rounding_kinds = 0};
+      return &min;
+    }
+    case STREW_MAX: {
+      static const strew_reduction max = {.names = {"max", "amax"},
+                                          .lift = STREW_LIFT_VALUE,
+                                          .combine = STREW_COMBINE_MAX,
+                                          .finish = STREW_FINISH_TOTAL,
+                                          .is_wide = false,
+                                          .kinds = STREW_KINDS_NUMBER,
+                                          .order_free_kinds = STREW_KINDS_REAL,
+                                          .rounding_kinds = 0};
+      return &max;
+    }
+    case STREW_MEAN: {
+      static const strew_reduction mean = {.names = {"mean"},
+                                           .lift = STREW_LIFT_VALUE,
+                                           .combine = STREW_COMBINE_SUM,
+                                           .finish = STREW_FINISH_MEAN,
+                                           .is_wide = true,
+                                           .kinds = STREW_KINDS_NUMBER,
+                                           .order_free_kinds = STREW_KINDS_EXACT,
+                                           .rounding_kinds = STREW_KINDS_INEXACT};
+      return &mean;
+    }
+  }
+  return NULL;
+}
+
+/* Whether the result is the bits of the last update, so that no arithmetic is needed. */
+static inline bool strew_is_assignment(const strew_reduction *reduction) {
+  return reduction->lift == STREW_LIFT_VALUE && reduction->combine == STREW_COMBINE_LAST &&
+         reduction->finish == STREW_FINISH_TOTAL;
+}
+
+/* Whether the result is the least or the greatest member, which then has a position. */
+static inline bool strew_is_extreme(const strew_reduction *reduction) {
+  return reduction->lift == STREW_LIFT_VALUE && reduction->finish == STREW_FINISH_TOTAL &&
+         (reduction->combine == STREW_COMBINE_MIN || reduction->combine == STREW_COMBINE_MAX);
+}
+
+static inline strew_accumulator strew_accumulator_of(const strew_reduction *reduction,
+                                                     strew_dtype dtype) {
+  if (strew_is_assignment(reduction)) return STREW_IN_BITS;
+  const strew_type *type = strew_known_type(dtype);
+  return reduction->is_wide ? type->wide_accumulator : type->accumulator;
+}
+
+/* Whether a back end may combine the members in any order. */
+static inline bool strew_may_reorder(const strew_reduction *reduction, strew_dtype dtype,
+                                     bool any_order) {
+  return strew_has_kind(dtype,
+                        reduction->order_free_kinds | (any_order ? reduction->rounding_kinds : 0));
+}
+
+#endif
