@@ -6,8 +6,9 @@ function(strew_configure target)
 endfunction()
 
 file(GLOB api_sources CONFIGURE_DEPENDS api/*.c)
-file(GLOB core_sources CONFIGURE_DEPENDS core/*.c os/*.c arch/*.c cpu/*.c cpu/strategies/*.c)
-file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/kernels/*.c)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.c os/*.c arch/*.c cpu/*.c)
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS cpu/kernels/*.c)
+list(REMOVE_ITEM core_sources ${kernel_sources})
 
 add_library(strew_core OBJECT ${core_sources})
 strew_configure(strew_core)
@@ -24,6 +25,16 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # GCC fuses complex products wherever it has the instructions, despite -ffp-contract=off.
   set_source_files_properties(cpu/kernels/complex.c PROPERTIES COMPILE_OPTIONS "-mno-fma;-mno-fma4;-mno-avx512f")
 endif()
+
+# Builds that only serve a test save time by leaving out the later instruction sets.
+set(STREW_BUILT_ISAS "" CACHE STRING "Compile kernels for only this many instruction sets (1 to 3)")
+mark_as_advanced(STREW_BUILT_ISAS)
+if(STREW_BUILT_ISAS)
+  list(SUBLIST instruction_sets 0 ${STREW_BUILT_ISAS} instruction_sets)
+  list(LENGTH instruction_sets count)
+  target_compile_definitions(strew_core PRIVATE STREW_BUILT_ISAS=${count})
+endif()
+
 foreach(isa IN LISTS instruction_sets)
   add_library(strew_kernels_${isa} OBJECT ${kernel_sources})
   strew_configure(strew_kernels_${isa})

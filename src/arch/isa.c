@@ -1,6 +1,6 @@
 #include "arch/isa.h"
 
-strew_isa strew_best_isa(void) {
+static strew_isa best_of_cpu(void) {
 #if defined(__x86_64__)
   __builtin_cpu_init();
   /* No CPU has these without F16C, which not every compiler can ask about. */
@@ -12,4 +12,9 @@ strew_isa strew_best_isa(void) {
   }
 #endif
   return STREW_ISA_BASELINE;
+}
+
+strew_isa strew_best_isa(void) {
+  strew_isa best = best_of_cpu();
+  return best > STREW_BUILT_ISAS ? (strew_isa)STREW_BUILT_ISAS : best;
 }

@@ -9,6 +9,15 @@ typedef enum strew_isa {
   STREW_ISA_AVX512 = 3
 } strew_isa;
 
+/* How many of them this build has kernels for. Builds that only serve a test may have fewer. */
+#ifndef STREW_BUILT_ISAS
+#if defined(__x86_64__)
+#define STREW_BUILT_ISAS 3
+#else
+#define STREW_BUILT_ISAS 1
+#endif
+#endif
+
 /* The best that this CPU and this build have, whatever STREW_ISA says. */
 strew_isa strew_best_isa(void);
 

@@ -8,8 +8,10 @@ extern const strew_kernels strew_kernels_baseline, strew_kernels_avx2, strew_ker
 
 static const strew_kernels *const builds[] = {
     [STREW_ISA_BASELINE] = &strew_kernels_baseline,
-#if defined(__x86_64__)
+#if STREW_BUILT_ISAS >= 2
     [STREW_ISA_AVX2] = &strew_kernels_avx2,
+#endif
+#if STREW_BUILT_ISAS >= 3
     [STREW_ISA_AVX512] = &strew_kernels_avx512,
 #endif
 };
