@@ -45,8 +45,14 @@ void note(const char *format, ...) {
 }
 
 seed_range seeds(int64_t count) {
-  if (only_seed >= 0) return (seed_range){only_seed, only_seed + 1};
-  return (seed_range){0, (count * percent + 99) / 100};
+  if (only_seed >= 0) return (seed_range){only_seed, only_seed + 1, only_seed + 1};
+  return (seed_range){0, (count * percent + 99) / 100, count};
+}
+
+int64_t quota(seed_range range, int64_t odds) {
+  if (only_seed >= 0) return 0;
+  int64_t cases = (range.end - range.first) / odds;
+  return cases > 0 ? cases : 1;
 }
 
 static int run_in_child(void (*body)(void)) {

@@ -30,9 +30,13 @@ bool passes_in_child(void (*body)(void));
 typedef struct seed_range {
   int64_t first;
   int64_t end;
+  int64_t full_end; /* A test that has not yet met all its paths may go on to here. */
 } seed_range;
 
 /* `count` seeds scaled by --percent, or the one given by --seed. */
 seed_range seeds(int64_t count);
+
+/* How many cases must take a path that one in `odds` should take. It is never 0, but for --seed. */
+int64_t quota(seed_range range, int64_t odds);
 
 #endif

@@ -6,8 +6,8 @@
 void on_every_path(void (*body)(strew_context *context)) {
   static const int threads[] = {1, 2, 7};
   for (int t = 0; t < COUNT_OF(threads); t++) {
-    hooks host;
-    hooks_open(&host, threads[t], TASKS_ON_POOL);
+    hooks caller;
+    hooks_open(&caller, threads[t], TASKS_ON_POOL);
     for (strew_isa isa = STREW_ISA_BASELINE; isa <= strew_best_isa(); isa++) {
       /* First the library's own choice, at its real thresholds. */
       for (int s = -1; s < cpu_strategy_count(); s++) {
@@ -16,19 +16,19 @@ void on_every_path(void (*body)(strew_context *context)) {
         note("(forced %s, instruction set %d, %d threads)", name ? name : "nothing", (int)isa,
              threads[t]);
         strew_set_probe(&probe);
-        body(host.context);
+        body(caller.context);
         strew_set_probe(NULL);
       }
     }
-    hooks_close(&host);
-    CHECK(host.live_bytes == 0);
+    hooks_close(&caller);
+    CHECK(caller.live_bytes == 0);
   }
 }
 
 void seeded_case(test_case *test, int64_t seed, int64_t elements) {
   note("--seed %" PRId64, seed);
-  choices stream = choices_from_seed((uint64_t)seed);
-  case_generate(test, &stream, &(case_limits){.elements = elements});
+  choices draws = choices_from_seed((uint64_t)seed);
+  case_generate(test, &draws, &(case_limits){.elements = elements});
 }
 
 void require_case(const test_case *test, strew_context *context) {

@@ -6,8 +6,8 @@
 
 #include "api/frontend.h"
 #include "harness.h"
-#include "support/case.h"
 #include "support/hooks.h"
+#include "support/reference.h"
 
 #define LIST(...) ((const int64_t[]){__VA_ARGS__})
 #define TENSOR(type, pointer, ...)                     \

@@ -24,22 +24,22 @@ typedef struct campaign {
 
 static const char *const isa_names[] = {"", "baseline", "avx2", "avx512"};
 
-static bool run_once(campaign *all, const test_case *test, int64_t seed, hooks *host,
+static bool run_once(campaign *all, const test_case *test, int64_t seed, hooks *caller,
                      strew_probe *probe) {
   static const char *const orders[] = {"pool", "reversed", "shuffled"};
   char path[128];
   snprintf(path, sizeof path, "--seed %" PRId64 " (forced %s, %s, %d threads, %s)", seed,
            probe->force_strategy ? probe->force_strategy : "nothing", isa_names[probe->force_isa],
-           (int)host->threads, orders[host->order]);
+           (int)caller->threads, orders[caller->order]);
   note("%s", path);
-  host->shuffle = choices_from_seed((uint64_t)seed);
-  size_t live_bytes = host->live_bytes;
+  caller->shuffle = choices_from_seed((uint64_t)seed);
+  size_t live_bytes = caller->live_bytes;
   strew_set_probe(probe);
-  bool right = case_check(test, host->context, &on_host);
+  bool right = case_check(test, caller->context, &on_host);
   strew_set_probe(NULL);
   all->calls++;
   all->threaded_runs += probe->threads > 1;
-  if (right && host->live_bytes == live_bytes) return true;
+  if (right && caller->live_bytes == live_bytes) return true;
   printf("  %s%s, ran %s\n", right ? "scratch leaked: " : "", path,
          probe->strategy ? probe->strategy : "nothing");
   case_print(test);
@@ -51,19 +51,19 @@ static bool run_strategy(campaign *all, const test_case *test, int64_t seed, int
   const char *name = strategy < 0 ? NULL : strew_cpu_strategy_name(strategy);
   for (int t = THREAD_COUNTS - 1; t >= 0; t--) {
     for (strew_isa isa = strew_best_isa(); isa >= STREW_ISA_BASELINE; isa--) {
-      hooks *host = (seed + isa) % 4 == 0 ? &all->pools[t] : &all->borrowed[t];
+      hooks *caller = (seed + isa) % 4 == 0 ? &all->pools[t] : &all->borrowed[t];
       strew_probe probe = {.force_strategy = name, .force_isa = isa, .miniature = all->miniature};
-      if (!run_once(all, test, seed, host, &probe)) return false;
+      if (!run_once(all, test, seed, caller, &probe)) return false;
       if (name == NULL) continue;
       if (probe.strategy == NULL || strcmp(probe.strategy, name) != 0) return true;
-      CHECK(strcmp(probe.isa, isa_names[isa]) == 0 && probe.threads <= host->threads);
+      CHECK(strcmp(probe.isa, isa_names[isa]) == 0 && probe.threads <= caller->threads);
       all->runs[strategy][isa][t] += test->expected.status == STREW_OK;
     }
   }
   return true;
 }
 
-static int64_t run_campaign(campaign *all, int64_t count) {
+static seed_range run_campaign(campaign *all, int64_t count) {
   static const int64_t threads[THREAD_COUNTS] = {1, 2, 7};
   for (int t = 0; t < THREAD_COUNTS; t++) {
     hooks_open(&all->pools[t], threads[t], TASKS_ON_POOL);
@@ -73,9 +73,9 @@ static int64_t run_campaign(campaign *all, int64_t count) {
   seed_range range = seeds(count);
   for (int64_t seed = range.first; seed < range.end; seed++) {
     note("--seed %" PRId64 " (generating)", seed);
-    choices stream = choices_from_seed((uint64_t)seed);
+    choices draws = choices_from_seed((uint64_t)seed);
     test_case test;
-    case_generate(&test, &stream, &all->limits);
+    case_generate(&test, &draws, &all->limits);
     all->refused_cases += test.expected.status != STREW_OK;
     bool right = true;
     for (int s = -1; right && s < cpu_strategy_count(); s++) {
@@ -95,19 +95,19 @@ static int64_t run_campaign(campaign *all, int64_t count) {
   printf("%" PRId64 " cases of up to %" PRId64 " elements (%" PRId64 " refused): %" PRId64
          " calls, %" PRId64 " threaded\n",
          count, all->limits.elements, all->refused_cases, all->calls, all->threaded_runs);
-  return count;
+  return range;
 }
 
 TEST(compare_in_miniature) {
   static campaign all = {.limits = {.elements = 4000}, .miniature = true};
-  int64_t count = run_campaign(&all, 8000);
-  CHECK(all.threaded_runs >= count / 2);
+  seed_range range = run_campaign(&all, 8000);
+  CHECK(all.threaded_runs >= quota(range, 2));
   for (int s = 0; s < cpu_strategy_count(); s++) {
     note("%s ran too seldom", strew_cpu_strategy_name(s));
     printf("  %s took %" PRId64 "\n", strew_cpu_strategy_name(s),
            all.runs[s][STREW_ISA_BASELINE][THREAD_COUNTS - 1]);
     for (strew_isa isa = STREW_ISA_BASELINE; isa <= strew_best_isa(); isa++) {
-      for (int t = 0; t < THREAD_COUNTS; t++) CHECK(all.runs[s][isa][t] >= count / 200);
+      for (int t = 0; t < THREAD_COUNTS; t++) CHECK(all.runs[s][isa][t] >= quota(range, 200));
     }
   }
 }
@@ -119,12 +119,12 @@ TEST(compare_small) {
 
 TEST(compare_full_size) {
   static campaign all = {.limits = {.elements = 600000, .large = true}};
-  int64_t count = run_campaign(&all, 30);
-  CHECK(all.threaded_runs >= count / 2);
+  seed_range range = run_campaign(&all, 30);
+  CHECK(all.threaded_runs >= quota(range, 2));
 }
 
 TEST(compare_invalid) {
   static campaign all = {.limits = {.elements = 60, .spoil_odds = 1}, .miniature = true};
-  int64_t count = run_campaign(&all, 6000);
-  CHECK(all.refused_cases >= count / 3);
+  seed_range range = run_campaign(&all, 6000);
+  CHECK(all.refused_cases >= quota(range, 3));
 }

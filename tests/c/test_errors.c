@@ -146,8 +146,9 @@ TEST(errors_of_options) {
   REFUSES(add_rows(&row, &scalar, &(strew_options){.order = (strew_order)2}), VALUE, "order");
   REFUSES(add_rows(&row, &scalar, &(strew_options){.unused[4] = true}), VALUE, "reserved");
   REFUSES(add_rows(&row, &scalar, &(strew_options){.reserved[10] = 1}), VALUE, "reserved");
-  REFUSES(strew_scatter_slices(NULL, &grid, &grid, &row, &scalar, 0, (strew_reduce)6, NULL), VALUE,
-          "reduction");
+  REFUSES(strew_scatter_slices(NULL, &grid, &grid, &row, &scalar, 0,
+                               (strew_reduce)reduction_count(), NULL),
+          VALUE, "reduction");
 }
 
 TEST(errors_of_pointers_and_devices) {
@@ -206,11 +207,11 @@ TEST(only_an_out_that_overlaps_itself_is_refused) {
   seed_range range = seeds(20000);
   for (int64_t seed = range.first; seed < range.end; seed++) {
     note("--seed %d", (int)seed);
-    choices stream = choices_from_seed((uint64_t)seed);
-    array out = {.data = memory + 1024, .dtype = (strew_dtype)(STREW_INT8 + choose(&stream, 4))};
-    for (int64_t d = 0, rank = 1 + choose(&stream, 4); d < rank; d++) {
-      shape_append(&out.shape, 1 + choose(&stream, 5));
-      out.strides[d] = choose(&stream, 121) - 60;
+    choices draws = choices_from_seed((uint64_t)seed);
+    array out = {.data = memory + 1024, .dtype = (strew_dtype)(STREW_INT8 + choose(&draws, 4))};
+    for (int64_t d = 0, rank = 1 + choose(&draws, 4); d < rank; d++) {
+      shape_append(&out.shape, 1 + choose(&draws, 5));
+      out.strides[d] = choose(&draws, 121) - 60;
     }
     strew_tensor data = {out.data, out.dtype, out.shape.rank, out.shape.dims, out.strides, {0}};
     strew_status status = strew_scatter_slices(NULL, &data, &data, &INDEX(0),

@@ -9,18 +9,18 @@ static strew_plan *plan_of(const strew_tensor *index, int64_t size) {
 
 TEST(a_plan_owns_its_index_and_outlives_its_context) {
   int64_t index[] = {2, 0, 2, -3};
-  hooks host;
-  hooks_open(&host, 2, TASKS_ON_POOL);
+  hooks caller;
+  hooks_open(&caller, 2, TASKS_ON_POOL);
   strew_plan *plan;
-  CHECK(!strew_plan_create(host.context, &VECTOR(STREW_INT64, index), 3, NULL, &plan));
-  hooks_close(&host);
+  CHECK(!strew_plan_create(caller.context, &VECTOR(STREW_INT64, index), 3, NULL, &plan));
+  hooks_close(&caller);
   memset(index, 0x7f, sizeof index);
   float sums[3];
   CHECK(!strew_segment_reduce(NULL, &VECTOR(STREW_FLOAT32, sums), &FLOATS(1, 2, 4, 8),
                               strew_plan_index(plan), STREW_DEFAULT_SIZE, 0, STREW_ADD, NULL));
   CHECK(HOLDS(float, sums, 10, 0, 5));
   strew_plan_destroy(plan);
-  CHECK(host.live_bytes == 0);
+  CHECK(caller.live_bytes == 0);
 }
 
 static void use_plans_elsewhere(strew_context *context) {
@@ -58,9 +58,9 @@ TEST(a_misplaced_plan_is_refused) {
 }
 
 TEST(bad_plans_are_refused) {
-  hooks host;
-  hooks_open(&host, 2, TASKS_REVERSED);
-  strew_context *context = host.context;
+  hooks caller;
+  hooks_open(&caller, 2, TASKS_REVERSED);
+  strew_context *context = caller.context;
   strew_plan *plan = NULL;
   CHECK(refused(strew_plan_create(context, &INDEX(0, 3), 3, NULL, &plan), STREW_ERROR_INDEX,
                 "index 3 at position 1 "));
@@ -80,8 +80,8 @@ TEST(bad_plans_are_refused) {
   }
   CHECK(strew_plan_from_offsets(context, &INDEX(0, INT64_MAX), NULL, &plan) != STREW_OK);
   CHECK(plan == NULL);
-  hooks_close(&host);
-  CHECK(host.live_bytes == 0);
+  hooks_close(&caller);
+  CHECK(caller.live_bytes == 0);
 }
 
 /* A plan of an enormous axis is either made or refused; its sizes must not wrap. */

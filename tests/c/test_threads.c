@@ -21,9 +21,9 @@ static void run_cases(strew_context *context, const placement *where, int64_t fi
   int threaded = 0;
   strew_set_probe(&probe);
   for (int64_t seed = first; seed < first + count; seed++) {
-    choices stream = choices_from_seed((uint64_t)seed);
+    choices draws = choices_from_seed((uint64_t)seed);
     test_case test;
-    case_generate(&test, &stream, &(case_limits){.elements = 2000, .large = true});
+    case_generate(&test, &draws, &(case_limits){.elements = 2000, .large = true});
     bool right = case_check(&test, context, where);
     if (!right) case_print(&test);
     CHECK(right);
@@ -111,10 +111,10 @@ TEST(threads_wake_after_a_rest) {
 }
 
 TEST(threads_may_far_outnumber_the_work) {
-  hooks host;
-  hooks_open(&host, 1024, TASKS_SHUFFLED);
-  run_cases(host.context, &on_host, 0, 100);
-  hooks_close(&host);
+  hooks caller;
+  hooks_open(&caller, 1024, TASKS_SHUFFLED);
+  run_cases(caller.context, &on_host, 0, 100);
+  hooks_close(&caller);
 }
 
 static void run_together(int count, void *(*body)(void *number)) {
@@ -208,11 +208,11 @@ TEST(threads_ignore_the_callers_float_mode) {
 static struct {
   strew_task_fn task;
   void *argument;
-} host_job;
+} caller_job;
 
 static void *run_task_in_odd_mode(void *number) {
   enter_odd_mode();
-  host_job.task(host_job.argument, *(int64_t *)number);
+  caller_job.task(caller_job.argument, *(int64_t *)number);
   CHECK(in_odd_mode());
   return NULL;
 }
@@ -220,8 +220,8 @@ static void *run_task_in_odd_mode(void *number) {
 static void thread_per_task(void *user, int64_t count, strew_task_fn task, void *argument) {
   (void)user;
   CHECK(count <= MAX_HOST_THREADS);
-  host_job.task = task;
-  host_job.argument = argument;
+  caller_job.task = task;
+  caller_job.argument = argument;
   run_together((int)count, run_task_in_odd_mode);
 }
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 type_facts facts_of(strew_dtype dtype) {
-  static const type_facts table[] = {
+  static const type_facts types[] = {
       {"bool", KIND_BOOL, 1, STREW_BOOL},
       {"int8", KIND_SIGNED, 1, STREW_INT8},
       {"int16", KIND_SIGNED, 2, STREW_INT16},
@@ -30,7 +30,7 @@ type_facts facts_of(strew_dtype dtype) {
   if (dtype < STREW_BOOL || dtype > STREW_BITS128) {
     return (type_facts){"invalid", KIND_INVALID, 1, dtype};
   }
-  return table[dtype - STREW_BOOL];
+  return types[dtype - STREW_BOOL];
 }
 
 bool is_integer_type(strew_dtype dtype) {

@@ -4,7 +4,7 @@
 
 #include "strew.h"
 
-enum { MAX_ITEM_BYTES = 16 };
+enum { MAX_ELEMENT_BYTES = 16 };
 
 typedef __int128 wide_int;
 
@@ -26,6 +26,7 @@ typedef struct type_facts {
 } type_facts;
 
 type_facts facts_of(strew_dtype dtype);
+static inline bool is_exact(type_facts type) { return type.kind <= KIND_UNSIGNED; }
 bool is_integer_type(strew_dtype dtype);
 wide_int smallest_integer(strew_dtype dtype);
 wide_int largest_integer(strew_dtype dtype);

@@ -1,7 +1,7 @@
 /* One call to strew, with operands that live in whole buffers:
  *
  *   test_case test;
- *   case_generate(&test, &stream, &(case_limits){.elements = 4000});
+ *   case_generate(&test, &draws, &(case_limits){.elements = 4000});
  *   if (!case_check(&test, context, &on_host)) case_print(&test);
  *   case_free(&test);
  *
@@ -66,7 +66,7 @@ typedef struct test_case {
   strew_reduce reduce;
   strew_options options; /* without pointers; with a plan, the plan's bounds and sign rule */
   bool has_fill;
-  unsigned char fill[MAX_ITEM_BYTES];
+  unsigned char fill[MAX_ELEMENT_BYTES];
   int64_t axis; /* or batch_dims */
   int64_t size;
 
@@ -83,7 +83,7 @@ typedef struct test_case {
   int64_t plan_size;
   array offsets;
 
-  bool spoiled; /* made invalid at random, perhaps twice over, so any refusal will do */
+  bool spoiled; /* One thing was changed at random, which probably made the call invalid. */
   buffer buffers[MAX_BUFFERS];
   int buffer_count;
   verdict expected;
@@ -96,7 +96,7 @@ typedef struct case_limits {
 } case_limits;
 
 /* Draws a case, and runs the reference on it. */
-void case_generate(test_case *test, choices *stream, const case_limits *limits);
+void case_generate(test_case *test, choices *draws, const case_limits *limits);
 
 /* Runs the reference again, after a change to the case. */
 void case_judge(test_case *test);

@@ -32,12 +32,11 @@ static bool names_bad_index(const char *message, const bad_index *bad) {
 static bool check_status(const test_case *test, const outcome *got) {
   const verdict *expected = &test->expected;
   bool refused = got->status != STREW_OK;
-  bool right =
-      got->status == expected->status || (test->spoiled && refused && expected->status != STREW_OK);
+  bool right = got->status == expected->status;
   if (right && expected->bad_value && got->status == STREW_ERROR_INDEX) {
     right = names_bad_index(got->message, &expected->bad);
   }
-  if (got->wrong_request && !(test->spoiled && expected->status != STREW_OK)) {
+  if (got->wrong_request) {
     printf("new_result was asked for the wrong tensor\n");
     return false;
   }

@@ -1,5 +1,6 @@
-/* A stream of decisions, drawn from a seed or from a fuzzer's bytes. Make one draw per expression:
- * C leaves the order of operands open, and a seed must mean the same under every compiler. */
+/* A sequence of decisions, drawn from a seed or from a fuzzer's bytes. Make one draw per
+ * expression: C leaves the order of operands open, and a seed must mean the same under every
+ * compiler. */
 #ifndef SUPPORT_CHOICES_H
 #define SUPPORT_CHOICES_H
 
@@ -8,7 +9,7 @@
 #include <stdint.h>
 
 #define COUNT_OF(list) ((int)(sizeof(list) / sizeof((list)[0])))
-#define PICK(stream, list) ((list)[choose(stream, COUNT_OF(list))])
+#define PICK(draws, list) ((list)[choose(draws, COUNT_OF(list))])
 
 typedef struct choices {
   bool seeded;
@@ -20,14 +21,14 @@ typedef struct choices {
 choices choices_from_seed(uint64_t seed);
 choices choices_from_bytes(const uint8_t *bytes, size_t count);
 
-/* A seeded stream for bulk contents, which costs `stream` a single draw. */
-choices choices_branch(choices *stream);
+/* Starts a seeded sequence for bulk contents, which takes one decision from `draws`. */
+choices choices_branch(choices *draws);
 
-uint64_t choose_bits(choices *stream);
-int64_t choose(choices *stream, int64_t count); /* from 0 to count - 1 */
-bool one_in(choices *stream, int64_t odds);     /* never, for odds of 0 */
+uint64_t choose_bits(choices *draws);
+int64_t choose(choices *draws, int64_t count); /* from 0 to count - 1 */
+bool one_in(choices *draws, int64_t odds);     /* never, for odds of 0 */
 
 /* From 1 to `most`. Every order of magnitude occurs, the largest most often. */
-int64_t choose_size(choices *stream, int64_t most);
+int64_t choose_size(choices *draws, int64_t most);
 
 #endif

@@ -5,35 +5,36 @@
 #include "support/geometry.h"
 #include "support/reference.h"
 
-static function choose_function(choices *stream) {
+static function choose_function(choices *draws) {
   static const function favourites[] = {CALL_SCATTER, CALL_SCATTER_SLICES};
-  return one_in(stream, 3) ? PICK(stream, favourites) : (function)choose(stream, CALL_KINDS);
+  return one_in(draws, 3) ? PICK(draws, favourites) : (function)choose(draws, CALL_KINDS);
 }
 
-static strew_dtype choose_type_and_reduction(test_case *test, choices *stream) {
-  test->reduce = reads(test->function) ? STREW_ASSIGN : (strew_reduce)choose(stream, 6);
+static strew_dtype choose_type_and_reduction(test_case *test, choices *draws) {
+  test->reduce =
+      reads(test->function) ? STREW_ASSIGN : (strew_reduce)choose(draws, reduction_count());
   strew_dtype last = test->reduce == STREW_ASSIGN ? STREW_BITS128 : STREW_COMPLEX128;
-  if (test->function == CALL_PROPAGATE) return one_in(stream, 2) ? STREW_FLOAT64 : STREW_FLOAT32;
+  if (test->function == CALL_PROPAGATE) return one_in(draws, 2) ? STREW_FLOAT64 : STREW_FLOAT32;
   if (test->function == CALL_SEGMENT_REDUCE_ARG) {
-    test->reduce = one_in(stream, 2) ? STREW_MIN : STREW_MAX;
+    test->reduce = one_in(draws, 2) ? STREW_MIN : STREW_MAX;
     last = STREW_FLOAT64;
   }
-  return one_in(stream, 6) ? STREW_FLOAT32 : (strew_dtype)(STREW_BOOL + choose(stream, last));
+  return one_in(draws, 6) ? STREW_FLOAT32 : (strew_dtype)(STREW_BOOL + choose(draws, last));
 }
 
-static void choose_options(test_case *test, choices *stream) {
+static void choose_options(test_case *test, choices *draws) {
   strew_options *options = &test->options;
-  if (one_in(stream, 2)) options->bounds = (strew_bounds)choose(stream, 4);
-  if (one_in(stream, 6)) options->order = STREW_ORDER_ANY;
-  options->exclude_self = one_in(stream, 2);
-  options->forbid_negative = one_in(stream, 4);
-  options->index_axes_first = one_in(stream, 6);
-  test->has_fill = one_in(stream, 2);
-  choices random = choices_branch(stream);
-  for (int i = 0; test->has_fill && i < MAX_ITEM_BYTES; i++) {
+  if (one_in(draws, 2)) options->bounds = (strew_bounds)choose(draws, 4);
+  if (one_in(draws, 6)) options->order = STREW_ORDER_ANY;
+  options->exclude_self = one_in(draws, 2);
+  options->forbid_negative = one_in(draws, 4);
+  options->index_axes_first = one_in(draws, 6);
+  test->has_fill = one_in(draws, 2);
+  choices random = choices_branch(draws);
+  for (int i = 0; test->has_fill && i < MAX_ELEMENT_BYTES; i++) {
     test->fill[i] = (unsigned char)choose(&random, 256);
   }
-  test->destination = (destination)choose(stream, 3);
+  test->destination = (destination)choose(draws, 3);
   if (test->destination == OUT_IN_PLACE && !writes(test->function))
     test->destination = OUT_SEPARATE;
 }
@@ -50,79 +51,77 @@ static bool find_shapes(const test_case *test, shape *updates, shape *result) {
   return valid;
 }
 
-static void add_updates(test_case *test, choices *stream, shape of) {
-  if (one_in(stream, 10)) {
+static void add_updates(test_case *test, choices *draws, shape of) {
+  if (one_in(draws, 10)) {
     of.rank = 0;
   } else if (test->function == CALL_SCATTER) {
-    if (one_in(stream, 5)) of.dims[choose(stream, of.rank)] += 2;
-  } else if (test->function != CALL_SCATTER_ND && one_in(stream, 5)) {
-    of = choose_narrower(stream, &of);
+    if (one_in(draws, 5)) of.dims[choose(draws, of.rank)] += 2;
+  } else if (test->function != CALL_SCATTER_ND && one_in(draws, 5)) {
+    of = choose_narrower(draws, &of);
   }
-  test->values = add_array(test, stream, test->data.dtype, &of, LAYOUT_INPUT, 0);
-  fill_values(test, stream, &test->values);
+  test->values = add_array(test, draws, test->data.dtype, &of, LAYOUT_INPUT, 0);
+  fill_values(test, draws, &test->values);
 }
 
-static void leave_scalars_on_host(test_case *test, choices *stream) {
+static void leave_scalars_on_host(test_case *test, choices *draws) {
   if (writes(test->function) && shape_count(&test->values.shape) == 1) {
-    test->buffers[test->values.buffer].stays_on_host = one_in(stream, 2);
+    test->buffers[test->values.buffer].stays_on_host = one_in(draws, 2);
   }
   for (int i = 0; i < test->index_count; i++) {
     const array *index = &test->indices[i];
     if (index->present && index->shape.rank == 0) {
-      test->buffers[index->buffer].stays_on_host = one_in(stream, 2);
+      test->buffers[index->buffer].stays_on_host = one_in(draws, 2);
     }
   }
 }
 
-static void overlap_an_input(test_case *test, choices *stream) {
+static void overlap_an_input(test_case *test, choices *draws) {
   bool in_place = test->destination == OUT_IN_PLACE;
-  array *index = &test->indices[choose(stream, test->index_count)];
+  array *index = &test->indices[choose(draws, test->index_count)];
   array *inputs[] = {&test->data, &test->values, &test->values, index, &test->weights};
-  array *input = PICK(stream, inputs);
-  array *output = test->positions.present && one_in(stream, 2) ? &test->positions : &test->out;
+  array *input = PICK(draws, inputs);
+  array *output = test->positions.present && one_in(draws, 2) ? &test->positions : &test->out;
   /* In place, the overlap replaces the data with values that no longer sum exactly. */
   if (in_place && (input == &test->data || test->options.order == STREW_ORDER_ANY)) return;
-  if (input->present) overlap_arrays(test, stream, output, input);
+  if (input->present) overlap_arrays(test, draws, output, input);
   if (in_place) test->data = test->out;
 }
 
-static void add_outputs(test_case *test, choices *stream, const shape *result) {
+static void add_outputs(test_case *test, choices *draws, const shape *result) {
   strew_dtype dtype = groups(test->function) ? test->values.dtype : test->data.dtype;
   layout_freedom freedom = test->destination == OUT_NEW ? LAYOUT_CONTIGUOUS : LAYOUT_OUTPUT;
-  test->out = test->destination == OUT_IN_PLACE
-                  ? test->data
-                  : add_array(test, stream, dtype, result, freedom, 0);
+  test->out = test->destination == OUT_IN_PLACE ? test->data
+                                                : add_array(test, draws, dtype, result, freedom, 0);
   if (test->function == CALL_SEGMENT_REDUCE_ARG) {
-    test->positions = add_array(test, stream, STREW_INT64, result, freedom, 0);
+    test->positions = add_array(test, draws, STREW_INT64, result, freedom, 0);
   }
-  if (test->destination != OUT_NEW && one_in(stream, 6)) overlap_an_input(test, stream);
+  if (test->destination != OUT_NEW && one_in(draws, 6)) overlap_an_input(test, draws);
 }
 
-void case_generate(test_case *test, choices *stream, const case_limits *limits) {
-  *test = (test_case){.function = choose_function(stream)};
-  bool spoils = one_in(stream, limits->spoil_odds);
-  strew_dtype dtype = choose_type_and_reduction(test, stream);
-  choose_options(test, stream);
+void case_generate(test_case *test, choices *draws, const case_limits *limits) {
+  *test = (test_case){.function = choose_function(draws)};
+  bool spoils = one_in(draws, limits->spoil_odds);
+  strew_dtype dtype = choose_type_and_reduction(test, draws);
+  choose_options(test, draws);
   if (spoils) test->options.order = STREW_ORDER_EXACT;
-  add_target_and_indices(test, stream, limits, dtype);
+  add_target_and_indices(test, draws, limits, dtype);
 
   shape updates = {0};
   shape result = test->data.shape;
-  test->spoiled = !find_shapes(test, &updates, &result);
-  if (writes(test->function)) add_updates(test, stream, updates);
-  spoils = spoils && test->plan == PLAN_NONE;
-  bool spoils_out = spoils && test->destination == OUT_SEPARATE && one_in(stream, 2);
-  if (spoils && !spoils_out) {
-    spoil_inputs(test, stream);
+  bool is_sound = find_shapes(test, &updates, &result);
+  if (writes(test->function)) add_updates(test, draws, updates);
+  /* The rules do not say which of two faults is reported, so a case gets only one. */
+  test->spoiled = spoils && is_sound && test->plan == PLAN_NONE;
+  bool spoils_out = test->spoiled && test->destination == OUT_SEPARATE && one_in(draws, 2);
+  if (test->spoiled && !spoils_out) {
+    spoil_inputs(test, draws);
     find_shapes(test, &updates, &result);
   }
-  leave_scalars_on_host(test, stream);
-  add_outputs(test, stream, &result);
+  leave_scalars_on_host(test, draws);
+  add_outputs(test, draws, &result);
   if (spoils_out) {
-    spoil_array(test->positions.present && one_in(stream, 2) ? &test->positions : &test->out,
-                stream);
+    spoil_array(test->positions.present && one_in(draws, 2) ? &test->positions : &test->out, draws);
   }
-  test->spoiled |= spoils;
   case_judge(test);
 }
 

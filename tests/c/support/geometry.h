@@ -6,10 +6,10 @@
 
 /* Adds `data` (or `values`, where there is no target) and the indices, and sets the axis, size and
  * plan. The case's function, reduction, options and destination are already chosen. */
-void add_target_and_indices(test_case *test, choices *stream, const case_limits *limits,
+void add_target_and_indices(test_case *test, choices *draws, const case_limits *limits,
                             strew_dtype dtype);
 
 /* A shape that broadcasts to `full`: it may lack leading axes, and have length 1 along others. */
-shape choose_narrower(choices *stream, const shape *full);
+shape choose_narrower(choices *draws, const shape *full);
 
 #endif

@@ -1,4 +1,4 @@
-/* What a host program may lend a context: an allocator and a parallel-for, both of which count. */
+/* What a caller may lend a context: an allocator and a parallel-for, both of which count. */
 #ifndef SUPPORT_HOOKS_H
 #define SUPPORT_HOOKS_H
 
@@ -24,10 +24,10 @@ typedef struct hooks {
   size_t peak_bytes;
 } hooks;
 
-/* Creates a context that keeps the address of `host`. Its scratch comes from malloc, in exact
+/* Creates a context that keeps the address of `caller`. Its scratch comes from malloc, in exact
  * sizes and full of junk. */
-void hooks_open(hooks *host, int64_t threads, task_order order);
-void hooks_close(hooks *host);
+void hooks_open(hooks *caller, int64_t threads, task_order order);
+void hooks_close(hooks *caller);
 
 int cpu_strategy_count(void);
 

@@ -21,7 +21,7 @@ typedef struct index_style {
   int64_t stray_odds;
 } index_style;
 
-static choices stream_for(const index_style *style, int64_t number) {
+static choices draws_for(const index_style *style, int64_t number) {
   choices mixer = choices_from_seed(style->seed ^ (uint64_t)number << 20);
   return choices_from_seed(choose_bits(&mixer));
 }
@@ -35,7 +35,7 @@ static int64_t in_range(const index_style *style, choices *random, int64_t numbe
     case INDEX_DESCENDING:
       return extent - 1 - run_start * extent / style->count;
     case INDEX_CLUSTERED: {
-      choices shared = stream_for(style, run_start);
+      choices shared = draws_for(style, run_start);
       return choose(&shared, extent);
     }
     case INDEX_HALF_HOT:
@@ -71,7 +71,7 @@ static wide_int stray_value(choices *random, strew_dtype dtype, int64_t extent, 
 static wide_int choose_index(const index_style *style, const index_recipe *recipe,
                              strew_dtype dtype, int64_t number, int64_t component) {
   int64_t extent = recipe->extents[component];
-  choices random = stream_for(style, number + component * style->count);
+  choices random = draws_for(style, number + component * style->count);
   if (extent == 0 || one_in(&random, style->stray_odds)) {
     return stray_value(&random, dtype, extent, recipe->modest);
   }
@@ -81,42 +81,41 @@ static wide_int choose_index(const index_style *style, const index_recipe *recip
   return negative && value - extent >= smallest_integer(dtype) ? value - extent : value;
 }
 
-static index_style choose_style(const test_case *test, choices *stream,
-                                const index_recipe *recipe) {
+static index_style choose_style(const test_case *test, choices *draws, const index_recipe *recipe) {
   static const int64_t odds[] = {0, 0, 0, 1000, 20, 2, 1};
   static const int64_t runs[] = {1, 1, 2, 5, 40, 300};
   bool raises = test->options.bounds == STREW_BOUNDS_RAISE;
-  index_style style = {.count = 1, .seed = choices_branch(stream).state};
-  style.pattern = one_in(stream, 4) ? INDEX_UNIFORM : (index_pattern)choose(stream, 8);
-  style.run = PICK(stream, runs);
+  index_style style = {.count = 1, .seed = choices_branch(draws).state};
+  style.pattern = one_in(draws, 4) ? INDEX_UNIFORM : (index_pattern)choose(draws, 8);
+  style.run = PICK(draws, runs);
   if (recipe->ascending) {
     style.pattern = INDEX_ASCENDING;
     return style;
   }
   bool no_negatives = test->options.forbid_negative || recipe->modest;
-  if (!raises || !no_negatives) style.negative_odds = PICK(stream, odds);
-  if (!raises) style.stray_odds = PICK(stream, odds);
+  if (!raises || !no_negatives) style.negative_odds = PICK(draws, odds);
+  if (!raises) style.stray_odds = PICK(draws, odds);
   return style;
 }
 
 /* Changes one value: the first, the last or any. */
-static void disturb(choices *stream, const array *index, const index_recipe *recipe, bool stray) {
+static void disturb(choices *draws, const array *index, const index_recipe *recipe, bool stray) {
   int64_t at[STREW_MAX_RANK] = {0};
-  int64_t where = choose(stream, 4);
+  int64_t where = choose(draws, 4);
   for (int d = 0; d < index->shape.rank; d++) {
     int64_t length = index->shape.dims[d];
-    at[d] = where == 0 ? 0 : where == 1 ? length - 1 : choose(stream, length);
+    at[d] = where == 0 ? 0 : where == 1 ? length - 1 : choose(draws, length);
   }
   int64_t extent = recipe->extents[recipe->tuples ? at[index->shape.rank - 1] : 0];
-  wide_int value = stray ? stray_value(stream, index->dtype, extent, recipe->modest)
-                         : choose(stream, extent) & largest_integer(index->dtype);
+  wide_int value = stray ? stray_value(draws, index->dtype, extent, recipe->modest)
+                         : choose(draws, extent) & largest_integer(index->dtype);
   store_integer(index->dtype, element_at(index, at), value);
 }
 
-void fill_index(const test_case *test, choices *stream, const array *index,
+void fill_index(const test_case *test, choices *draws, const array *index,
                 const index_recipe *recipe) {
   if (shape_count(&index->shape) == 0) return;
-  index_style style = choose_style(test, stream, recipe);
+  index_style style = choose_style(test, draws, recipe);
   int axes = index->shape.rank - recipe->tuples;
   for (int d = 0; d < axes; d++) {
     if (!(recipe->constant >> d & 1)) style.count *= index->shape.dims[d];
@@ -132,19 +131,19 @@ void fill_index(const test_case *test, choices *stream, const array *index,
                   choose_index(&style, recipe, index->dtype, number, component));
   } while (advance(at, &index->shape));
   if (recipe->ascending) return;
-  if (one_in(stream, 4)) disturb(stream, index, recipe, false);
-  if (one_in(stream, 14)) {
-    for (int64_t left = 1 + choose(stream, 3); left > 0; left--) {
-      disturb(stream, index, recipe, true);
+  if (one_in(draws, 4)) disturb(draws, index, recipe, false);
+  if (one_in(draws, 14)) {
+    for (int64_t left = 1 + choose(draws, 3); left > 0; left--) {
+      disturb(draws, index, recipe, true);
     }
   }
 }
 
-void fill_mask(choices *stream, const array *mask, int64_t count) {
+void fill_mask(choices *draws, const array *mask, int64_t count) {
   static const int64_t runs[] = {1, 1, 1, 7, 100};
-  int64_t run = PICK(stream, runs);
-  bool unusual_truths = one_in(stream, 3);
-  choices random = choices_branch(stream);
+  int64_t run = PICK(draws, runs);
+  bool unusual_truths = one_in(draws, 3);
+  choices random = choices_branch(draws);
   int64_t at[STREW_MAX_RANK] = {0};
   bool truth = false;
   for (int64_t left = shape_count(&mask->shape); left > 0; left--) {

@@ -13,14 +13,14 @@ typedef enum layout_freedom {
 } layout_freedom;
 
 /* Lays an array out in a new buffer of `test` that is full of junk. `expanded` gets stride 0. */
-array add_array(test_case *test, choices *stream, strew_dtype dtype, const shape *of,
+array add_array(test_case *test, choices *draws, strew_dtype dtype, const shape *of,
                 layout_freedom freedom, axis_set expanded);
 
-/* Moves `guest` into the buffer of `host`, across its elements. Those keep their contents. */
-void overlap_arrays(test_case *test, choices *stream, array *guest, array *host);
+/* Moves `moved` into the buffer of `fixed`, across its elements. Those keep their contents. */
+void overlap_arrays(test_case *test, choices *draws, array *moved, array *fixed);
 
 /* Values that suit the case's reduction and order. */
-void fill_values(const test_case *test, choices *stream, const array *values);
+void fill_values(const test_case *test, choices *draws, const array *values);
 
 typedef struct index_recipe {
   const int64_t *extents;
@@ -30,14 +30,14 @@ typedef struct index_recipe {
   bool modest;       /* the largest value decides a size */
 } index_recipe;
 
-void fill_index(const test_case *test, choices *stream, const array *index,
+void fill_index(const test_case *test, choices *draws, const array *index,
                 const index_recipe *recipe);
 
 /* Sets `count` of the mask's positions. Under zero strides the number comes out differently. */
-void fill_mask(choices *stream, const array *mask, int64_t count);
+void fill_mask(choices *draws, const array *mask, int64_t count);
 
 /* Each changes one thing at random, and stays within the buffers. The call may still be valid. */
-void spoil_inputs(test_case *test, choices *stream);
-void spoil_array(array *operand, choices *stream);
+void spoil_inputs(test_case *test, choices *draws);
+void spoil_array(array *operand, choices *draws);
 
 #endif

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "support/case.h"
+#include "support/reference.h"
 
 static void print_tuple(int count, const int64_t *numbers) {
   printf("(");
@@ -33,7 +33,7 @@ static void print_array(const test_case *test, const char *name, const array *op
     printf(" at %td of buffer %d", operand->data - home->bytes, operand->buffer);
   }
   if (home->stays_on_host) printf(" (host)");
-  if (is_index && facts_of(operand->dtype).kind <= KIND_UNSIGNED) print_first_values(operand);
+  if (is_index && is_exact(facts_of(operand->dtype))) print_first_values(operand);
   printf("\n");
 }
 
@@ -46,14 +46,14 @@ void case_print(const test_case *test) {
       "scatter",        "scatter_slices",     "index_put", "scatter_nd", "put_along_axis",
       "gather",         "gather_slices",      "index_get", "gather_nd",  "take_along_axis",
       "segment_reduce", "segment_reduce_arg", "propagate"};
-  static const char *const reductions[] = {"assign", "add", "mul", "min", "max", "mean"};
   static const char *const bounds[] = {"raise", "drop", "clip", "wrap"};
   static const char *const orders[] = {"exact", "any"};
   static const char *const destinations[] = {"separate out", "in place", "new result"};
   static const char *const plans[] = {"", ", plan", ", plan from offsets"};
+  const char *reduction = rule_of(test->reduce).name;
   const strew_options *options = &test->options;
   printf("  %s %s, axis %" PRId64 ", %s, %s, %s%s%s%s%s%s%s\n", functions[test->function],
-         name_in(reductions, COUNT_OF(reductions), test->reduce), test->axis,
+         reduction ? reduction : "invalid", test->axis,
          name_in(bounds, COUNT_OF(bounds), options->bounds),
          name_in(orders, COUNT_OF(orders), options->order), destinations[test->destination],
          plans[test->plan], options->exclude_self ? ", exclude_self" : "",

@@ -129,12 +129,13 @@ static void run_scatter(const test_case *test, const walk *path, const array *up
   int64_t count = shape_count(&path->result);
   bool include_self = writes(test->function) && !test->options.exclude_self;
   int group_axis = groups(test->function) ? first_indexed_axis(path) : 0;
+  reduction_rule rule = rule_of(test->reduce);
   tally *tallies = must_allocate((size_t)count * sizeof *tallies);
   int64_t at[STREW_MAX_RANK] = {0};
   int64_t cell[STREW_MAX_RANK];
   start_result(test, &out->result);
   for (bool more = shape_count(&path->space) > 0; more; more = advance(at, &path->space)) {
-    unsigned char value[MAX_ITEM_BYTES];
+    unsigned char value[MAX_ELEMENT_BYTES];
     int64_t number = locate(test, path, at, cell);
     if (number == DROPPED || !fetch_update(test, path, updates, at, value)) continue;
     unsigned char *element = out->result.data + number * bytes;
@@ -144,12 +145,12 @@ static void run_scatter(const test_case *test, const walk *path, const array *up
       continue;
     }
     tally *so_far = &tallies[number];
-    if (include_self && so_far->count == 0) tally_add(so_far, dtype, test->reduce, element, -1);
-    tally_add(so_far, dtype, test->reduce, value, at[group_axis]);
+    if (include_self && so_far->count == 0) tally_add(so_far, dtype, &rule, element, -1);
+    tally_add(so_far, dtype, &rule, value, at[group_axis]);
   }
   for (int64_t i = 0; i < count; i++) {
     bool hit = tallies[i].count > 0;
-    if (hit) tally_store(&tallies[i], dtype, test->reduce, out->result.data + i * bytes);
+    if (hit) tally_store(&tallies[i], dtype, &rule, out->result.data + i * bytes);
     if (out->positions.present) {
       store_integer(STREW_INT64, out->positions.data + i * 8, hit ? tallies[i].winner : -1);
     }
@@ -165,20 +166,20 @@ static strew_status check_options_and_types(const test_case *test, strew_dtype d
   }
   if (kind == KIND_INVALID) return STREW_ERROR_TYPE;
   if (reads(f)) return STREW_OK;
-  if (test->reduce > STREW_MEAN) return STREW_ERROR_VALUE;
-  if (f == CALL_SEGMENT_REDUCE_ARG && test->reduce != STREW_MIN && test->reduce != STREW_MAX) {
+  reduction_rule rule = rule_of(test->reduce);
+  if (rule.name == NULL || (f == CALL_SEGMENT_REDUCE_ARG && !rule.has_positions)) {
     return STREW_ERROR_VALUE;
   }
   bool wrong = test->values.dtype != dtype ||
                (test->weights.present && test->weights.dtype != dtype) ||
-               (kind == KIND_OPAQUE && test->reduce != STREW_ASSIGN) ||
-               (f == CALL_SEGMENT_REDUCE_ARG && kind == KIND_COMPLEX) ||
+               !rule_takes(&rule, kind) || (f == CALL_SEGMENT_REDUCE_ARG && kind == KIND_COMPLEX) ||
                (f == CALL_PROPAGATE && dtype != STREW_FLOAT32 && dtype != STREW_FLOAT64);
   return wrong ? STREW_ERROR_TYPE : STREW_OK;
 }
 
 /* A stride of 0 is the only way in which a generated output overlaps itself. */
 static strew_status check_output(const array *out, strew_dtype dtype, const shape *result) {
+  if (facts_of(out->dtype).kind == KIND_INVALID) return STREW_ERROR_TYPE;
   if (out->dtype != dtype || !same_shape(&out->shape, result)) return STREW_ERROR_VALUE;
   for (int d = 0; d < result->rank && shape_count(result) > 0; d++) {
     if (result->dims[d] > 1 && out->strides[d] == 0) return STREW_ERROR_VALUE;

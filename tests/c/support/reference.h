@@ -27,19 +27,49 @@ void walk_free(walk *path);
 /* Checks the updates, and views them with the shape of the walk. */
 strew_status walk_updates(const walk *path, const test_case *test, array *updates);
 
+/* Bool and the integers use `integer`. Floats use `re`, and complex numbers `im` too. */
+typedef union any_number {
+  wide_int integer;
+  struct {
+    double re, im;
+  };
+} any_number;
+
+/* A reduction gives finish(combine(... combine(lift(first), lift(second)) ...), count). */
+typedef struct reduction_rule {
+  const char *name;
+  any_number (*lift)(type_facts type, any_number member); /* NULL leaves the member as it is. */
+  any_number (*combine)(type_facts type, any_number earlier,
+                        any_number later); /* Only assign has none. */
+  any_number (*finish)(type_facts type, any_number total,
+                       int64_t count); /* NULL leaves the total. */
+  unsigned refused_kinds; /* This has the bit 1 << kind for each kind of number it does not take. */
+  bool selects;           /* The result is one of the members, so no order can round it. */
+  bool multiplies;        /* Its members must stay near 1, or the total would overflow. */
+  bool has_positions;     /* strew_segment_reduce_arg takes it. */
+} reduction_rule;
+
+int reduction_count(void);
+
+/* The name is NULL for a value that is no reduction. */
+reduction_rule rule_of(strew_reduce reduce);
+
+static inline bool rule_takes(const reduction_rule *rule, type_kind kind) {
+  if (kind == KIND_OPAQUE) return rule->combine == NULL;
+  return kind != KIND_INVALID && !(rule->refused_kinds >> kind & 1);
+}
+
 /* The value that one element of the target has reached. */
 typedef struct tally {
+  any_number total;
   int64_t count;
-  int64_t winner; /* the position at which a min or max last changed */
-  union {
-    wide_int integer;
-    double parts[2];
-  };
+  int64_t winner; /* This is the position at which the total last changed. */
 } tally;
 
-void tally_add(tally *so_far, strew_dtype dtype, strew_reduce reduce, const unsigned char *value,
-               int64_t position);
-void tally_store(const tally *total, strew_dtype dtype, strew_reduce reduce, unsigned char *out);
+void tally_add(tally *so_far, strew_dtype dtype, const reduction_rule *rule,
+               const unsigned char *value, int64_t position);
+void tally_store(const tally *whole, strew_dtype dtype, const reduction_rule *rule,
+                 unsigned char *out);
 
 verdict reference_run(const test_case *test);
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "support/operands.h"
+#include "support/reference.h"
 
 typedef enum value_style {
   VALUES_ORDINARY, /* inexact floats, whose result depends on the order */
@@ -88,32 +89,32 @@ static void store_value(choices *random, const value_recipe *recipe, strew_dtype
   }
 }
 
-static value_recipe choose_recipe(const test_case *test, choices *stream, strew_dtype dtype) {
+static value_recipe choose_recipe(const test_case *test, choices *draws, strew_dtype dtype) {
   static const value_style styles[] = {VALUES_ORDINARY, VALUES_ORDINARY, VALUES_ORDINARY,
                                        VALUES_TIES,     VALUES_TIES,     VALUES_EXTREME,
                                        VALUES_ANY_BITS};
   static const int64_t special_odds[] = {0, 0, 0, 0, 1000, 50, 4, 1};
   static const int64_t truth_odds[] = {2, 2, 10, 500};
   type_kind kind = facts_of(dtype).kind;
-  value_recipe recipe = {.multiplied = test->reduce == STREW_MUL};
-  recipe.style = PICK(stream, styles);
-  recipe.special_odds = PICK(stream, special_odds);
+  reduction_rule rule = rule_of(test->reduce);
+  value_recipe recipe = {.multiplied = rule.multiplies};
+  recipe.style = PICK(draws, styles);
+  recipe.special_odds = PICK(draws, special_odds);
   if (kind == KIND_BOOL) {
     recipe.multiplied |= test->reduce == STREW_MIN;
-    recipe.truth_odds = PICK(stream, truth_odds);
-    recipe.unusual_truths = one_in(stream, 3);
+    recipe.truth_odds = PICK(draws, truth_odds);
+    recipe.unusual_truths = one_in(draws, 3);
   }
   bool reordered = test->options.order == STREW_ORDER_ANY &&
-                   (kind == KIND_FLOAT || kind == KIND_COMPLEX) &&
-                   (test->reduce == STREW_ADD || test->reduce == STREW_MEAN || recipe.multiplied);
+                   (kind == KIND_FLOAT || kind == KIND_COMPLEX) && !rule.selects;
   if (reordered) recipe.style = recipe.multiplied ? VALUES_UNITS : VALUES_TIES;
   if (reordered && recipe.multiplied && kind == KIND_COMPLEX) recipe.special_odds = 0;
   return recipe;
 }
 
-void fill_values(const test_case *test, choices *stream, const array *values) {
-  value_recipe recipe = choose_recipe(test, stream, values->dtype);
-  choices random = choices_branch(stream);
+void fill_values(const test_case *test, choices *draws, const array *values) {
+  value_recipe recipe = choose_recipe(test, draws, values->dtype);
+  choices random = choices_branch(draws);
   int64_t at[STREW_MAX_RANK] = {0};
   for (bool more = shape_count(&values->shape) > 0; more; more = advance(at, &values->shape)) {
     store_value(&random, &recipe, values->dtype, element_at(values, at));
