@@ -8,9 +8,9 @@ test-cuda-host: package $(VENV)/has-test
 	$(BIN)/cmake -S tests/cuda -B build/cuda --log-level=WARNING -DCMAKE_BUILD_TYPE=Release $(CMAKE_ARGS)
 	$(BIN)/cmake --build build/cuda
 	$(BIN)/ctest --test-dir build/cuda --output-on-failure --tests-regex missing --no-tests=error
-	build/cuda/host/tests $(TEST_ARGS)
+	build/cuda/simulated/tests $(TEST_ARGS)
 	$(BIN)/python -m pytest -q tests/cuda/test_gpu_check.py
-	tests/cuda/host/simulate build/cuda/host $(BIN)/python -m pytest -q -k cupy tests/cuda/python/test_interop.py
+	tests/cuda/simulator/simulate build/cuda/simulated $(BIN)/python -m pytest -q -k cupy tests/cuda/python/test_interop.py
 
 # Uses the Python that is there, and installs nothing into it, so it needs no network.
 gpu-check:

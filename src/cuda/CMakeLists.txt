@@ -24,17 +24,24 @@ if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12.1)
   return()
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.cu gpu/*.cu)
-add_library(strew_cuda MODULE ${sources})
-target_include_directories(strew_cuda PRIVATE gpu .. ${PROJECT_SOURCE_DIR}/include)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cu)
+add_library(strew_cuda MODULE ${sources} ../core/problem.c)
+target_include_directories(strew_cuda PRIVATE platform/gpu .. ${PROJECT_SOURCE_DIR}/include)
 set_target_properties(strew_cuda PROPERTIES
   CUDA_STANDARD 17
+  UNITY_BUILD ON
+  UNITY_BUILD_BATCH_SIZE 0
   CUDA_RUNTIME_LIBRARY Static
   CUDA_VISIBILITY_PRESET hidden
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/src)
-# The CPU's bits: no fused multiply-add, no flushed subnormals, correctly rounded division.
-target_compile_options(strew_cuda PRIVATE --fmad=false --ftz=false --prec-div=true)
-# The host program may hold another CUDA runtime, which must not meet this one.
+# nvcc spends about two seconds on the headers of each file, so the small files are compiled as one
+# (from CMake 3.31 on). The slow ones stay apart, to compile in parallel.
+file(GLOB slow_sources kernels/fold_*.cu platform/gpu/sort.cu)
+set_source_files_properties(${slow_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# These give the CPU's bits: no fused multiply-add, no flushed subnormals, and exact division.
+target_compile_options(strew_cuda PRIVATE
+  "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--ftz=false;--prec-div=true>")
+# The application may hold another CUDA runtime, whose symbols must not mix with this one's.
 target_link_options(strew_cuda PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
 
 if(SKBUILD)

@@ -3,10 +3,12 @@
 #include <new>
 
 #include "core/cuda_entry.h"
-#include "cuda/mask.h"
-#include "cuda/move.h"
-#include "cuda/plan.h"
-#include "cuda/strategies.h"
+#include "cuda/choose.h"
+#include "cuda/exec/commit.h"
+#include "cuda/exec/copy.h"
+#include "cuda/group/plan.h"
+#include "cuda/index/mask.h"
+#include "cuda/index/search.h"
 
 namespace strew {
 namespace {
@@ -25,51 +27,66 @@ strew_status status_of(char *message, Step step) noexcept {
 }
 
 template <class Step>
-strew_status on_device(const strew_env *site, Step step) noexcept {
-  return status_of(site->message, [&] {
-    Call call(*site);
-    step(call);
+strew_status on_device(const strew_env *env, Step step) noexcept {
+  return status_of(env->message, [&] {
+    Device device(*env);
+    step(device);
   });
 }
 
-strew_status allocate_step(strew_env *site, size_t bytes, void **memory) {
-  return on_device(site, [&](Call &call) { *memory = allocate_block(call.site, bytes).memory; });
+strew_status allocate_step(const strew_env *env, size_t bytes, void **memory) {
+  return on_device(env,
+                   [&](Device &device) { *memory = allocate_memory(device.env, bytes).memory; });
 }
 
-void release_step(strew_env *site, void *memory, size_t bytes) {
+void release_step(const strew_env *env, void *memory, size_t bytes) {
   /* The call may have a message already, and this must not replace it. */
   char ignored[STREW_MESSAGE_BYTES];
-  strew_env quiet = *site;
+  strew_env quiet = *env;
   quiet.message = ignored;
-  on_device(&quiet, [&](Call &call) { release_block(call.site, {memory, bytes}); });
+  on_device(&quiet, [&](Device &device) { release_memory(device.env, {memory, bytes}); });
 }
 
-strew_status copy_step(strew_env *site, const strew_view *to, const strew_view *from) {
-  return on_device(site, [&](Call &call) { copy(call, *to, *from); });
+strew_status copy_step(const strew_env *env, const strew_view *to, const strew_view *from) {
+  return on_device(env, [&](Device &device) {
+    Writes writes;
+    copy(writes, *to, *from);
+    writes.launch(device);
+  });
 }
 
-strew_status run_step(strew_env *site, strew_problem *problem) {
-  return on_device(site, [&](Call &call) { run(call, *problem); });
+strew_status run_step(const strew_env *env, const strew_problem *problem) {
+  return on_device(env, [&](Device &device) {
+    const Job job(device, *problem);
+    const Strategy &strategy = choose(job, env->probe);
+    if (env->probe) {
+      env->probe->strategy = strategy.name;
+      env->probe->isa = "cuda";
+    }
+    const Entries entries = list_entries(device, job, strategy.entry_order);
+    commit(device, job, entries, strategy.prepare(device, job, entries));
+  });
 }
 
-strew_status find_bad_index_step(strew_env *site, const strew_term *term, strew_bad_index *bad) {
-  return on_device(site, [&](Call &call) { *bad = find_bad_index(call, *term); });
+strew_status find_bad_index_step(const strew_env *env, const strew_term *term,
+                                 strew_bad_index *bad) {
+  return on_device(env, [&](Device &device) { *bad = find_bad_index(device, *term); });
 }
 
-strew_status count_mask_step(strew_env *site, const strew_view *mask, int64_t *count) {
-  return on_device(site, [&](Call &call) { *count = count_mask(call, *mask); });
+strew_status count_mask_step(const strew_env *env, const strew_view *mask, int64_t *count) {
+  return on_device(env, [&](Device &device) { *count = count_mask(device, *mask); });
 }
 
-strew_status index_end_step(strew_env *site, const strew_view *index, int64_t *end) {
-  return on_device(site, [&](Call &call) { *end = index_end(call, *index); });
+strew_status index_end_step(const strew_env *env, const strew_view *index, int64_t *end) {
+  return on_device(env, [&](Device &device) { *end = index_end(device, *index); });
 }
 
-strew_status plan_index_step(strew_env *site, const strew_term *term, strew_plan *plan) {
-  return on_device(site, [&](Call &call) { plan_index(call, *term, *plan); });
+strew_status plan_index_step(const strew_env *env, const strew_term *term, strew_plan *plan) {
+  return on_device(env, [&](Device &device) { plan_index(device, *term, *plan); });
 }
 
-strew_status plan_offsets_step(strew_env *site, const strew_view *offsets, strew_plan *plan) {
-  return on_device(site, [&](Call &call) { plan_offsets(call, *offsets, *plan); });
+strew_status plan_offsets_step(const strew_env *env, const strew_view *offsets, strew_plan *plan) {
+  return on_device(env, [&](Device &device) { plan_offsets(device, *offsets, *plan); });
 }
 
 /* It fails only if the device is gone, and the memory with it. */
@@ -78,8 +95,8 @@ void free_plan_step(strew_plan *plan) {
   status_of(ignored, [&] { free_plan(*plan); });
 }
 
-strew_status require_device_step(strew_env *site) {
-  return status_of(site->message, [&] { platform::require_device(*site); });
+strew_status require_device_step(const strew_env *env) {
+  return status_of(env->message, [&] { platform::require_device(*env); });
 }
 
 } // namespace

@@ -10,10 +10,10 @@ namespace strew {
 struct Thresholds {
   /* Below this, counts, keys and slots are stored in 32 bits. */
   int64_t narrow_words;
-  /* Enough threads to hide the latency of a serial loop in each. */
-  int64_t many_lanes;
-  /* A serial loop this short ends before a sort's launches would. */
-  int64_t few_steps;
+  /* This many threads hide the latency of a serial loop in each. */
+  int64_t many_threads;
+  /* A serial loop this short ends before the launches of a sort would. */
+  int64_t few_updates;
   /* From this width, folding a sorted row once beats an atomic for each of its elements. */
   int64_t wide_slice_bytes;
   /* For updates of up to this size, a sort costs more than even a contended row of atomics. */
@@ -22,27 +22,27 @@ struct Thresholds {
    * one update for every so many bytes of all updates, but at least `shortest_hot`. */
   int64_t bytes_per_hot_update;
   int64_t shortest_hot;
-  /* Each level of the tree of partial results folds 2^this entries of the level below. */
+  /* Each level of the tree of partial results folds 2^this nodes of the level below. */
   int fan_in_bits;
-  /* Enough blocks to fill the device several times over. */
+  /* This many blocks fill the device several times over. */
   int64_t most_blocks;
-  /* Enough atomic updates to repay a block for clearing and flushing its cache. */
+  /* This many atomic updates repay a block for clearing and flushing its cache. */
   int64_t smallest_task;
 };
 
 constexpr Thresholds kFullSize = {INT32_MAX, 1 << 16, 8, 64, 1 << 24, 1 << 21, 128, 7, 1024, 4096};
 
-/* For strew_probe's `miniature`. */
+/* A probe's `miniature` selects these, so that small tests reach every path. */
 constexpr Thresholds kMiniature = {48, 8, 1, 32, 256, 1 << 10, 3, 1, 3, 16};
 
-/* A table with an entry for every key is used while it has at most this many for each site. */
-constexpr int64_t kDenseGroupsPerSite = 2;
-constexpr int64_t kDenseWinnersPerSite = 8;
+/* An array over all the keys is used only if there are at most this many keys for each entry. */
+constexpr int64_t kDenseGroupsPerEntry = 2;
+constexpr int64_t kDenseWinnersPerEntry = 8;
 
 /* One binary search costs about as much as finding the boundaries among this many sorted keys. */
-constexpr int64_t kSitesPerSearch = 4;
+constexpr int64_t kEntriesPerSearch = 4;
 
-/* Independent loads that a thread issues before it uses the first. */
+/* A thread issues this many independent loads before it uses the first. */
 constexpr int kLoadsInFlight = 4;
 
 } // namespace strew

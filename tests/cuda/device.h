@@ -1,4 +1,4 @@
-/* What the tests need from a device. gpu/ gives them a real one, and host/ a simulated one. */
+/* What the tests need from a device. gpu/ and simulator/ each implement it. */
 #ifndef TESTS_CUDA_DEVICE_H
 #define TESTS_CUDA_DEVICE_H
 

@@ -31,7 +31,7 @@ Command = Sequence[str | Path]
 class Check:
     def __init__(self, output: Path, rehearsing: bool) -> None:
         self.output, self.rehearsing = output, rehearsing
-        self.kind = "host" if rehearsing else "gpu"
+        self.kind = "simulated" if rehearsing else "gpu"
         self.build = ROOT / "build" / ("cuda" if rehearsing else "cuda-native")
         self.site = self.build / "site"
 
@@ -43,7 +43,9 @@ class Check:
         # Only these of strew's kernels use shared memory, and racecheck can object to CUB's.
         own_blocks = ["--kernel-name", "kns=run_blocks"]
         racecheck = [] if self.rehearsing else [*sanitizer, "--tool", "racecheck", *own_blocks]
-        simulate: Command = ["tests/cuda/host/simulate", tests.parent] if self.rehearsing else []
+        simulate: Command = (
+            ["tests/cuda/simulator/simulate", tests.parent] if self.rehearsing else []
+        )
         gpu_bench: Command = [sys.executable, "-m", "bench.gpu", "--output", self.output]
         cpu_bench = [sys.executable, "-m", "bench.cpu", "--peers", "torch,numpy", "--quick"]
         if self.rehearsing:

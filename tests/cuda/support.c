@@ -21,30 +21,30 @@ placement on_device(void) {
 }
 
 static void *lend(void *user, size_t bytes, strew_device device, void *stream) {
-  lender *host = user;
+  lender *loans = user;
   CHECK(bytes > 0 && device.type == STREW_CUDA && stream == device_stream());
-  if (++host->allocations == host->failing_allocation) return NULL;
-  host->live_bytes += bytes;
+  if (++loans->allocations == loans->failing_allocation) return NULL;
+  loans->live_bytes += bytes;
   return device_allocate(bytes);
 }
 
 static void take_back(void *user, void *memory, size_t bytes, strew_device device, void *stream) {
-  lender *host = user;
+  lender *loans = user;
   (void)stream;
-  CHECK(bytes <= host->live_bytes && device.type == STREW_CUDA);
-  host->live_bytes -= bytes;
+  CHECK(bytes <= loans->live_bytes && device.type == STREW_CUDA);
+  loans->live_bytes -= bytes;
   device_free(memory);
 }
 
-void lender_open(lender *host) {
-  *host = (lender){0};
-  strew_context_options options = {.device_allocator = {lend, take_back, host}};
-  CHECK(strew_context_create(&options, &host->context) == STREW_OK);
+void lender_open(lender *loans) {
+  *loans = (lender){0};
+  strew_context_options options = {.device_allocator = {lend, take_back, loans}};
+  CHECK(strew_context_create(&options, &loans->context) == STREW_OK);
 }
 
-void lender_close(lender *host) {
-  CHECK(host->live_bytes == 0);
-  strew_context_destroy(host->context);
+void lender_close(lender *loans) {
+  CHECK(loans->live_bytes == 0);
+  strew_context_destroy(loans->context);
 }
 
 size_t tensor_bytes(strew_tensor tensor) {

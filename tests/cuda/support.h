@@ -17,8 +17,8 @@ typedef struct lender {
   size_t live_bytes;
 } lender;
 
-void lender_open(lender *host);
-void lender_close(lender *host);
+void lender_open(lender *loans);
+void lender_close(lender *loans);
 
 /* A copy on the device of a C-contiguous tensor. Free its data with device_free. */
 strew_tensor to_device(strew_tensor host);

@@ -5,8 +5,8 @@
 
 #include "support.h"
 
-static const char *const strategies[] = {"gather", "direct", "planned",       "winner",
-                                         "atomic", "lanes",  "vector_atomic", "sorted"};
+static const char *const strategies[] = {"gather", "store", "planned",       "winner",
+                                         "atomic", "lanes", "vector_atomic", "sorted"};
 
 typedef struct campaign {
   case_limits limits;
@@ -48,9 +48,9 @@ static int64_t run_campaign(campaign *all, int64_t count) {
   lender_open(&all->lender);
   seed_range range = seeds(count);
   for (int64_t seed = range.first; seed < range.end; seed++) {
-    choices stream = choices_from_seed((uint64_t)seed);
+    choices draws = choices_from_seed((uint64_t)seed);
     test_case test;
-    case_generate(&test, &stream, &all->limits);
+    case_generate(&test, &draws, &all->limits);
     all->refused_cases += test.expected.status != STREW_OK;
     strew_probe chosen = run_once(all, &test, seed, NULL);
     bool has_choice = !ran(&chosen, "gather") && !ran(&chosen, "none");
@@ -94,31 +94,31 @@ TEST(compare_invalid) {
 }
 
 TEST(failed_allocations_change_nothing) {
-  lender host;
-  lender_open(&host);
+  lender loans;
+  lender_open(&loans);
   placement where = on_device();
   strew_probe probe = {.miniature = true};
   strew_set_probe(&probe);
   int64_t failures = 0;
   seed_range range = seeds(1000);
   for (int64_t seed = range.first; seed < range.end; seed++) {
-    choices stream = choices_from_seed((uint64_t)seed);
+    choices draws = choices_from_seed((uint64_t)seed);
     test_case test;
-    case_generate(&test, &stream, &(case_limits){.elements = 200});
-    host.failing_allocation = 0;
+    case_generate(&test, &draws, &(case_limits){.elements = 200});
+    loans.failing_allocation = 0;
     do {
-      host.allocations = 0;
-      host.failing_allocation++;
-      note("--seed %" PRId64 " (allocation %" PRId64 ")", seed, host.failing_allocation);
+      loans.allocations = 0;
+      loans.failing_allocation++;
+      note("--seed %" PRId64 " (allocation %" PRId64 ")", seed, loans.failing_allocation);
       strew_status status;
-      CHECK(case_check_tolerating(&test, host.context, &where, STREW_ERROR_MEMORY, &status));
-      bool failed = host.allocations >= host.failing_allocation;
-      CHECK(failed == (status == STREW_ERROR_MEMORY) && host.live_bytes == 0);
+      CHECK(case_check_tolerating(&test, loans.context, &where, STREW_ERROR_MEMORY, &status));
+      bool failed = loans.allocations >= loans.failing_allocation;
+      CHECK(failed == (status == STREW_ERROR_MEMORY) && loans.live_bytes == 0);
       failures += failed;
-    } while (host.allocations >= host.failing_allocation);
+    } while (loans.allocations >= loans.failing_allocation);
     case_free(&test);
   }
   printf("%" PRId64 " allocations failed\n", failures);
   CHECK(failures >= range.end - range.first);
-  lender_close(&host);
+  lender_close(&loans);
 }

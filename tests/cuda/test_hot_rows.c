@@ -1,5 +1,5 @@
 /* Long groups, which the generated cases seldom have, against the CPU. Their lengths fall on each
- * side of a tile of shared memory, and of an entry in the tree of partial results. */
+ * side of a buffer of shared memory, and of a node in the tree of partial results. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,13 +19,13 @@ typedef struct trial {
   bool any_order;
 } trial;
 
-static int64_t *shuffled_index(choices *stream, int64_t last_length, int64_t *count) {
+static int64_t *shuffled_index(choices *draws, int64_t last_length, int64_t *count) {
   *count = last_length;
   for (int g = 0; g < COUNT_OF(lengths); g++) *count += lengths[g];
   int64_t *index = must_allocate((size_t)*count * sizeof *index);
   for (int64_t g = 0, filled = 0; g < GROUPS; g++) {
     for (int64_t n = g < COUNT_OF(lengths) ? lengths[g] : last_length; n > 0; n--) {
-      int64_t place = choose(stream, ++filled);
+      int64_t place = choose(draws, ++filled);
       index[filled - 1] = index[place];
       index[place] = g;
     }
@@ -35,35 +35,35 @@ static int64_t *shuffled_index(choices *stream, int64_t last_length, int64_t *co
 
 /* Floats are near 1 for a product, so that it stays finite, and coarse if any order must give the
  * same sum. Integers are odd, so that a product is never 0. */
-static void *random_items(choices *stream, const trial *t, int64_t count) {
+static void *random_elements(choices *draws, const trial *t, int64_t count) {
   type_facts type = facts_of(t->dtype);
   int64_t part_bytes = facts_of(type.part).bytes, parts = type.bytes / part_bytes;
-  char *items = must_allocate((size_t)(count * type.bytes));
+  char *elements = must_allocate((size_t)(count * type.bytes));
   for (int64_t i = 0; i < count * parts; i++) {
     int64_t levels = t->any_order ? 16 : 1 << 30;
-    double noise = (double)choose(stream, levels) / (double)levels - 0.5;
+    double noise = (double)choose(draws, levels) / (double)levels - 0.5;
     if (type.kind == KIND_FLOAT || type.kind == KIND_COMPLEX) {
       double factor = (i % parts == 0) + noise / 64;
-      store_real(type.part, items + i * part_bytes, t->reduce == STREW_MUL ? factor : noise);
+      store_real(type.part, elements + i * part_bytes, t->reduce == STREW_MUL ? factor : noise);
     } else {
-      store_integer(t->dtype, items + i * part_bytes, choose_bits(stream) | 1);
+      store_integer(t->dtype, elements + i * part_bytes, choose_bits(draws) | 1);
     }
   }
-  return items;
+  return elements;
 }
 
 /* Returns the strategy that the device took. */
-static const char *compare_with_cpu(const trial *t, choices *stream) {
+static const char *compare_with_cpu(const trial *t, choices *draws) {
   note("%s, reduction %d, width %" PRId64 ", exclude_self %d, planned %d", facts_of(t->dtype).name,
        (int)t->reduce, t->width, t->exclude_self, t->planned);
   int64_t count;
-  int64_t *positions = shuffled_index(stream, t->last_length, &count);
+  int64_t *positions = shuffled_index(draws, t->last_length, &count);
   const int64_t data_shape[] = {GROUPS, t->width}, src_shape[] = {count, t->width};
   strew_tensor index = {.data = positions, .dtype = STREW_INT64, .rank = 1, .shape = &count};
   strew_tensor data = {.dtype = t->dtype, .rank = 2, .shape = data_shape};
   strew_tensor src = {.dtype = t->dtype, .rank = 2, .shape = src_shape};
-  data.data = random_items(stream, t, GROUPS * t->width);
-  src.data = random_items(stream, t, count * t->width);
+  data.data = random_elements(draws, t, GROUPS * t->width);
+  src.data = random_elements(draws, t, count * t->width);
   strew_tensor there[] = {to_device(data), to_device(index), to_device(src)};
 
   strew_options options = {.exclude_self = t->exclude_self, .stream = device_stream()};
@@ -88,14 +88,14 @@ static const char *compare_with_cpu(const trial *t, choices *stream) {
 
 TEST(hot_rows_of_every_type) {
   static const int64_t widths[] = {1, 9, 16};
-  choices stream = choices_from_seed(1);
+  choices draws = choices_from_seed(1);
   for (strew_dtype dtype = STREW_BOOL; dtype <= STREW_COMPLEX128; dtype++) {
     for (strew_reduce reduce = STREW_ASSIGN; reduce <= STREW_MEAN; reduce++) {
       for (int w = 0; w < COUNT_OF(widths); w++) {
         trial t = {.dtype = dtype, .reduce = reduce, .width = widths[w], .last_length = 2048};
-        t.exclude_self = one_in(&stream, 2);
-        t.planned = one_in(&stream, 2);
-        compare_with_cpu(&t, &stream);
+        t.exclude_self = one_in(&draws, 2);
+        t.planned = one_in(&draws, 2);
+        compare_with_cpu(&t, &draws);
       }
     }
   }
@@ -118,10 +118,10 @@ TEST(hot_row_with_most_updates) {
       {"atomic", {STREW_FLOAT64, STREW_ADD, 3, .any_order = true}},
       {"sorted", {STREW_BFLOAT16, STREW_MEAN, 8, .any_order = true}},
   };
-  choices stream = choices_from_seed(2);
+  choices draws = choices_from_seed(2);
   for (int i = 0; i < COUNT_OF(trials); i++) {
     trial t = trials[i].trial;
     t.last_length = 70000;
-    CHECK(strcmp(compare_with_cpu(&t, &stream), trials[i].strategy) == 0);
+    CHECK(strcmp(compare_with_cpu(&t, &draws), trials[i].strategy) == 0);
   }
 }

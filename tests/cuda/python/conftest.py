@@ -1,6 +1,6 @@
 """The libraries whose GPU arrays strew takes.
 
-Under host/simulate, a rehearsal puts PyTorch's and JAX's arrays on the CPU, and CuPy's on the
+Under simulator/simulate, a rehearsal puts PyTorch's and JAX's arrays on the CPU, and CuPy's on the
 simulated device.
 """
 

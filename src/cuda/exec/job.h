@@ -1,0 +1,42 @@
+/* A problem with all that is worked out before a strategy is chosen. Nothing changes it later. */
+#ifndef STREW_CUDA_EXEC_JOB_H
+#define STREW_CUDA_EXEC_JOB_H
+
+#include "cuda/exec/device.h"
+#include "cuda/exec/layout.h"
+
+namespace strew {
+
+/* The target as a kernel that owns whole slices sees it. */
+struct Target {
+  Numbering cells;
+  Numbering data; /* These are the old values. `first` is NULL if they all equal `fill`. */
+  Pattern fill;
+  bool copies_data; /* The kernel must also write the slices that no update reaches. */
+};
+
+struct Job {
+  /* It writes only to scratch. */
+  Job(Device &device, const strew_problem &problem);
+
+  const strew_problem &problem;
+  const Thresholds &thresholds;
+  /* Kernels set this word of scratch at a bad index. It is NULL if no index can be bad. */
+  uint64_t *const bad_index;
+  const Layout layout;
+
+  Target target(bool visits_every_key) const;
+
+  const Slice &slice_of(const Target &of) const {
+    return of.copies_data ? layout.slice_from_data : layout.slice;
+  }
+};
+
+/* Whether each result is a copy of one update. Those of propagate may have weights. */
+inline bool only_copies(const strew_problem &problem) {
+  return strew_is_assignment(problem.reduction) && !problem.source;
+}
+
+} // namespace strew
+
+#endif

@@ -1,0 +1,23 @@
+/* The ways to run a problem. Each is in the file that has its name. */
+#ifndef STREW_CUDA_STRATEGIES_STRATEGY_H
+#define STREW_CUDA_STRATEGIES_STRATEGY_H
+
+#include "cuda/exec/writes.h"
+#include "cuda/index/entries.h"
+
+namespace strew {
+
+struct Strategy {
+  const char *name;
+  /* Whether it gives the right result. choose.cu decides whether it is also a fast way. */
+  bool (*can_run)(const Job &job);
+  /* Does the work that touches only scratch, and returns the rest. */
+  Prepared (*prepare)(Device &device, const Job &job, const Entries &entries);
+  EntryOrder entry_order = EntryOrder::kAsInMemory;
+};
+
+extern const Strategy kGather, kStore, kPlanned, kWinner, kVectorAtomic, kAtomic, kLanes, kSorted;
+
+} // namespace strew
+
+#endif
