@@ -3,14 +3,21 @@
 #include <string.h>
 
 #include "api/backends.h"
-#include "api/frontend.h"
 #include "core/error.h"
 
 static _Thread_local strew_probe *thread_probe;
 
-void strew_set_probe(strew_probe *probe) { thread_probe = probe; }
+strew_probe *strew_set_probe(strew_probe *probe) {
+  strew_probe *previous = thread_probe;
+  thread_probe = probe;
+  return previous;
+}
 
-static const strew_options default_options;
+static const strew_private_options defaults;
+
+static bool is_private(const strew_options *options) {
+  return options && options->reserved[0] == (uintptr_t)options;
+}
 
 static bool is_bounds_mode(strew_bounds bounds) {
   switch (bounds) {
@@ -30,8 +37,9 @@ static strew_status check_options(const strew_options *options) {
   if (options->order != STREW_ORDER_EXACT && options->order != STREW_ORDER_ANY) {
     return strew_fail(STREW_ERROR_VALUE, "unknown order %d", (int)options->order);
   }
-  if (memcmp(options->unused, default_options.unused, sizeof options->unused) != 0 ||
-      memcmp(options->reserved, default_options.reserved, sizeof options->reserved) != 0) {
+  if (is_private(options)) return STREW_OK;
+  if (memcmp(options->unused, defaults.base.unused, sizeof options->unused) != 0 ||
+      memcmp(options->reserved, defaults.base.reserved, sizeof options->reserved) != 0) {
     return strew_fail(STREW_ERROR_VALUE,
                       "a reserved option is set: zero the options first, or use a newer strew");
   }
@@ -49,14 +57,16 @@ static void reset_report(strew_probe *probe) {
 strew_status strew_call_begin(strew_call *call, strew_context *context,
                               const strew_options *options, const strew_tensor *first) {
   if (!context) context = &strew_default_context;
-  call->options = options ? options : &default_options;
+  call->options = options ? options : &defaults.base;
+  call->private_options = is_private(options) ? (const strew_private_options *)options : &defaults;
+  strew_probe *probe = call->private_options->probe;
   call->backend = NULL;
   call->caller_mode = strew_float_mode_enter();
   call->env = (strew_env){.stream = call->options->stream,
                           .device_allocator = context->options.device_allocator,
                           .context = context,
                           .scratch = &call->scratch,
-                          .probe = thread_probe,
+                          .probe = probe ? probe : thread_probe,
                           .message = strew_clear_message()};
   if (first && first->device.type != STREW_CPU) call->env.device = first->device;
   if (call->env.probe) reset_report(call->env.probe);

@@ -2,13 +2,14 @@
 #ifndef STREW_API_CALL_H
 #define STREW_API_CALL_H
 
-#include "arch/float_mode.h"
+#include "api/frontend.h"
 #include "core/context.h"
 #include "core/scratch.h"
 
 typedef struct strew_call {
   strew_env env;
   const strew_options *options;
+  const strew_private_options *private_options; /* They are all zero for a public caller. */
   const strew_backend *backend;
   strew_float_mode caller_mode;
   strew_scratch scratch;

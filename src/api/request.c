@@ -92,6 +92,8 @@ strew_status strew_read_values(strew_request *request, const char *name,
   strew_view *values = &request->values;
   STREW_TRY(strew_read_operand(&request->call, name, STREW_ROLE_VALUES, tensor, values));
   if (values->dtype == request->data.dtype) return STREW_OK;
+  bool may_differ = request->call.private_options->values_name != NULL;
+  if (may_differ && strew_converts(values->dtype, request->data.dtype)) return STREW_OK;
   return strew_fail(STREW_ERROR_TYPE, "%s has type %s, but the data has type %s", name,
                     strew_dtype_name(values->dtype), strew_dtype_name(request->data.dtype));
 }
@@ -120,8 +122,8 @@ strew_status strew_set_reduction(strew_request *request, const char *name, strew
   request->reduction = strew_reduction_of(reduce);
   if (!request->reduction)
     return strew_fail(STREW_ERROR_VALUE, "unknown reduction %d", (int)reduce);
-  STREW_TRY(check_kind(request->reduction, values->dtype));
-  STREW_TRY(strew_check_shape("the updates", request->rank, request->shape, values->dtype));
+  STREW_TRY(check_kind(request->reduction, request->data.dtype));
+  STREW_TRY(strew_check_shape("the updates", request->rank, request->shape, request->data.dtype));
   int lacking = request->rank - values->rank;
   bool fits = lacking >= 0;
   for (int d = request->source ? 1 : 0; fits && d < values->rank; d++) {

@@ -59,7 +59,7 @@ strew_status strew_add_axis(strew_request *request, int64_t length, int axis);
 strew_status strew_add_target_axes(strew_request *request, int first, int end);
 strew_status strew_add_index_axes(strew_request *request, int rank, const int64_t *shape);
 
-/* Reads updates, which must have the data's type. */
+/* Reads updates, which must have the data's type unless the private options convert them. */
 strew_status strew_read_values(strew_request *request, const char *name,
                                const strew_tensor *tensor);
 

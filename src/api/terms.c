@@ -60,11 +60,11 @@ void strew_mask_term(const strew_indexer *indexer, const strew_view *target, int
                        .mask = {steps + first, space.origin, indexer->trues}};
 }
 
-static strew_text position_text(const strew_term *term, int64_t position) {
+static strew_text position_text(const strew_term *term, int64_t position, const int64_t *origin) {
   int64_t coordinates[STREW_MAX_RANK + 1] = {0};
   int rank = term->operand->rank;
   for (int d = rank - 1; d >= 0; d--) {
-    coordinates[d] = position % term->operand->shape[d];
+    coordinates[d] = position % term->operand->shape[d] + (origin ? origin[d] : 0);
     position /= term->operand->shape[d];
   }
   if (term->component >= 0) coordinates[rank++] = term->component;
@@ -74,13 +74,14 @@ static strew_text position_text(const strew_term *term, int64_t position) {
   return text;
 }
 
-static strew_status report(const strew_term *term, int axis, strew_bad_index bad) {
+strew_status strew_report_bad_index(const strew_term *term, int axis, strew_bad_index bad,
+                                    const int64_t *origin) {
   bool negative = strew_is_signed(term->dtype) && (int64_t)bad.bits < 0;
   return strew_fail(
       STREW_ERROR_INDEX,
       "index %s%" PRIu64 " at position %s is out of range for axis %d of length %" PRId64 "%s",
       negative ? "-" : "", negative ? 0 - bad.bits : bad.bits,
-      position_text(term, bad.position).chars, axis, term->extent,
+      position_text(term, bad.position, origin).chars, axis, term->extent,
       negative && !term->allow_negative ? " (negative indices are not allowed here)" : "");
 }
 
@@ -110,7 +111,8 @@ strew_status strew_check_index(const strew_request *request, const strew_indexer
                                int64_t extent) {
   finding found;
   STREW_TRY(search(request, indexer, extent, &found));
-  return found.bad.position < 0 ? STREW_OK : report(&found.term, found.axis, found.bad);
+  if (found.bad.position < 0) return STREW_OK;
+  return strew_report_bad_index(&found.term, found.axis, found.bad, NULL);
 }
 
 strew_status strew_check_indices(const strew_request *request) {
@@ -125,5 +127,6 @@ strew_status strew_check_indices(const strew_request *request) {
     if (first.bad.position < 0 || found.bad.position < first.bad.position) first = found;
     if (indexer->component < 0) break; /* Only the entries of ND tuples interleave. */
   }
-  return first.bad.position < 0 ? STREW_OK : report(&first.term, first.axis, first.bad);
+  if (first.bad.position < 0) return STREW_OK;
+  return strew_report_bad_index(&first.term, first.axis, first.bad, NULL);
 }

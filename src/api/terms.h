@@ -16,6 +16,10 @@ void strew_mask_term(const strew_indexer *indexer, const strew_view *target, int
 /* Fails if an indexer is a plan whose size is not the length of its axis. */
 strew_status strew_check_plans(const strew_request *request);
 
+/* Fails, naming this value. Unless `origin` is NULL, it is added to the value's coordinates. */
+strew_status strew_report_bad_index(const strew_term *term, int axis, strew_bad_index bad,
+                                    const int64_t *origin);
+
 /* Fails, naming the first such value, if an index holds one that must raise. */
 strew_status strew_check_indices(const strew_request *request);
 strew_status strew_check_index(const strew_request *request, const strew_indexer *indexer,
