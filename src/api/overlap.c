@@ -1,20 +1,16 @@
 #include "api/overlap.h"
 
-#include <string.h>
-
+#include "api/copies.h"
 #include "core/error.h"
 #include "core/view.h"
 
+bool strew_is_smaller_copy(const strew_view *out, const strew_view *input) {
+  return out->count < strew_view_distinct(input).count;
+}
+
 static strew_status separate(const strew_call *call, strew_view *input, const strew_view *out) {
   if (!input || !strew_views_overlap(input, out)) return STREW_OK;
-  strew_view from = strew_view_distinct(input), to = from;
-  strew_view_pack(&to);
-  to.data = strew_scratch_allocate(&call->env, to.count * strew_dtype_bytes(to.dtype));
-  STREW_TRY(strew_scratch_status(&call->env));
-  STREW_TRY(call->backend->copy(&call->env, &to, &from));
-  input->data = to.data;
-  memcpy(input->strides, to.strides, sizeof to.strides[0] * (size_t)to.rank);
-  return STREW_OK;
+  return strew_copy_input(call, input, &strew_native_order);
 }
 
 static strew_status separate_indices(strew_request *request, const strew_view *out) {

@@ -1,8 +1,13 @@
-/* Moves inputs that overlap an output to scratch memory, as if the caller had copied them. */
+/* Keeps an output apart from the inputs that it overlaps, as if the caller had copied them. */
 #ifndef STREW_API_OVERLAP_H
 #define STREW_API_OVERLAP_H
 
 #include "api/request.h"
+
+/* Whether a copy of `out` has fewer elements than a copy of `input`. */
+bool strew_is_smaller_copy(const strew_view *out, const strew_view *input);
+
+/* These move each input that overlaps `out` to scratch memory. */
 
 strew_status strew_separate_from_gather(strew_request *request, const strew_view *out);
 

@@ -1,74 +1,130 @@
 #include "api/run.h"
 
-#include <string.h>
-
-#include "api/lower.h"
+#include "api/convert.h"
+#include "api/copies.h"
+#include "api/execute.h"
 #include "api/overlap.h"
-#include "api/terms.h"
+#include "api/swapped_cells.h"
+#include "api/values.h"
 #include "core/error.h"
 #include "core/view.h"
 
-static strew_status fill(const strew_call *call, const strew_view *out, const void *element) {
-  strew_view from = *out;
-  from.data = (char *)element;
-  from.on_host = true;
-  memset(from.strides, 0, sizeof from.strides);
-  return out->count ? call->backend->copy(&call->env, out, &from) : STREW_OK;
+/* Turns the elements of a packed view from one byte order into another. */
+static void reorder(const strew_view *view, const strew_byte_order *from,
+                    const strew_byte_order *to) {
+  if (strew_same_byte_order(from, to)) return;
+  int64_t element_bytes = strew_dtype_bytes(view->dtype);
+  strew_swap_elements(view->data, view->data, view->count, element_bytes, from);
+  strew_swap_elements(view->data, view->data, view->count, element_bytes, to);
 }
 
-/* Nothing meets, but the indices are still checked, and the outputs still written. */
-static strew_status run_empty(const strew_request *request, const strew_problem *problem) {
-  static const int64_t no_position = -1;
-  const strew_call *call = &request->call;
-  STREW_TRY(strew_check_indices(request));
+/* Moves a finished result, which has this byte order, into `out`. It may be there already. */
+static strew_status deliver(const strew_call *call, const strew_view *result,
+                            const strew_byte_order *order, const strew_view *out) {
   if (strew_is_dry_run(&call->env)) return STREW_OK;
-  if (problem->gathers) return fill(call, problem->out, problem->fill);
-  if (request->positions) STREW_TRY(fill(call, request->positions, &no_position));
-  if (!problem->data || problem->out->count == 0) return STREW_OK;
-  return call->backend->copy(&call->env, problem->out, problem->data);
+  reorder(result, order, &call->private_options->out_order);
+  return result == out ? STREW_OK : strew_copy_swapping(call, out, result, &strew_native_order);
 }
 
-static strew_status run(const strew_request *request, const strew_lowered *lowered) {
+/* A gather only moves bits, so it runs in the data's byte order, and its result is then swapped. */
+static strew_status gather(strew_request *request, const strew_view *out, bool out_is_new) {
   const strew_call *call = &request->call;
-  STREW_TRY(strew_check_plans(request));
-  if (lowered->is_empty) return run_empty(request, &lowered->problem);
-  strew_problem_report(&lowered->problem, call->env.probe);
-  strew_status status = call->backend->run(&call->env, &lowered->problem);
-  if (status != STREW_ERROR_INDEX) return status;
-  /* A back end only notices a bad index. Finding the first one is left to this slower pass. */
-  STREW_TRY(strew_check_indices(request));
-  return strew_fail(STREW_ERROR_INDEX, "an index changed while the call was using it");
+  const strew_byte_order *order = &call->private_options->data_order;
+  const strew_byte_order *out_order = &call->private_options->out_order;
+  strew_view *target = request->window ? &request->windowed : &request->data;
+  if (strew_is_swapped(order) && !strew_is_swapped(out_order) &&
+      !strew_is_smaller_copy(out, target)) {
+    STREW_TRY(strew_copy_input(call, target, order));
+    order = &strew_native_order;
+  }
+  if (strew_is_swapped(order)) {
+    char *fill = (char *)request->fill;
+    strew_swap_elements(fill, fill, 1, strew_dtype_bytes(out->dtype), order);
+  }
+  bool is_staged =
+      !out_is_new && ((strew_views_overlap(target, out) && strew_is_smaller_copy(out, target)) ||
+                      (!strew_same_byte_order(order, out_order) && !strew_view_is_packed(out)));
+  strew_view staged;
+  if (is_staged) {
+    STREW_TRY(strew_allocate_view(call, out, out->dtype, &staged));
+  } else if (!out_is_new) {
+    STREW_TRY(strew_separate_from_gather(request, out));
+  }
+  const strew_view *result = is_staged ? &staged : out;
+  STREW_TRY(strew_execute_gather(request, result, out_is_new || is_staged));
+  return deliver(call, result, order, out);
 }
 
-static void describe(strew_view *view, strew_dtype dtype, int rank, const int64_t *shape) {
-  view->dtype = dtype;
-  view->rank = rank;
-  for (int d = 0; d < rank; d++) view->shape[d] = shape[d];
+/* Nobody sees `result` yet, so swapped data can be copied into it before the call is sure to
+ * succeed. */
+static strew_status scatter_into_new(strew_request *request, const strew_view *result) {
+  const strew_call *call = &request->call;
+  const strew_byte_order *order = &call->private_options->data_order;
+  if (!strew_is_swapped(order)) return strew_execute_scatter(request, result, true, false);
+  STREW_TRY(strew_copy_swapping(call, result, &request->data, order));
+  return strew_execute_scatter(request, result, false, true);
 }
 
-strew_status strew_request_read(strew_request *request, const strew_tensor *out) {
-  strew_view result;
-  describe(&result, request->data.dtype, request->rank, request->shape);
-  STREW_TRY(strew_check_shape("the result", result.rank, result.shape, result.dtype));
-  STREW_TRY(strew_read_output(&request->call, "out", out, &result));
-  if (out) STREW_TRY(strew_separate_from_gather(request, &result));
-  strew_lowered lowered;
-  strew_lower_gather(request, &result, !out, &lowered);
-  return run(request, &lowered);
+static strew_status scatter_through_scratch(strew_request *request, const strew_view *out) {
+  strew_view staged;
+  STREW_TRY(strew_allocate_view(&request->call, out, out->dtype, &staged));
+  if (request->positions) {
+    /* The positions are not staged, so the inputs must leave them and a failure must spare them. */
+    STREW_TRY(strew_separate_from_scatter(request, &staged, false));
+    STREW_TRY(strew_execute_scatter(request, &staged, false, false));
+  } else {
+    STREW_TRY(scatter_into_new(request, &staged));
+  }
+  return deliver(&request->call, &staged, &strew_native_order, out);
 }
 
 strew_status strew_request_write_to(strew_request *request, const strew_view *out,
                                     bool out_is_new) {
-  bool in_place = !out_is_new && strew_views_coincide(out, &request->data);
-  if (!out_is_new) STREW_TRY(strew_separate_from_scatter(request, out, in_place));
-  strew_lowered lowered;
-  strew_lower_scatter(request, out, out_is_new, in_place, &lowered);
-  return run(request, &lowered);
+  const strew_private_options *options = request->call.private_options;
+  const strew_view *values = &request->values;
+  bool in_place = !out_is_new && strew_views_coincide(out, &request->data) &&
+                  strew_same_byte_order(&options->data_order, &options->out_order);
+  /* An assignment only moves bits, so in place it runs in whatever byte order the data has. */
+  bool keeps_order = in_place && strew_is_assignment(request->reduction);
+  STREW_TRY(strew_convert_values(request, keeps_order ? &options->out_order : &strew_native_order));
+  if (out_is_new) return scatter_into_new(request, out);
+
+  bool swaps = !keeps_order &&
+               (strew_is_swapped(&options->data_order) || strew_is_swapped(&options->out_order));
+  bool is_staged =
+      in_place ? swaps && !strew_has_few_updates(request, out)
+               : swaps || (strew_views_overlap(values, out) && strew_is_smaller_copy(out, values));
+  if (is_staged) return scatter_through_scratch(request, out);
+  STREW_TRY(strew_separate_from_scatter(request, out, in_place));
+  return swaps ? strew_reduce_into_swapped_cells(request, out)
+               : strew_execute_scatter(request, out, false, in_place);
+}
+
+typedef strew_status run_fn(strew_request *request, const strew_view *out, bool out_is_new);
+
+/* Checks `out` against the shape of the result, or makes it if it is null, and then runs. */
+static strew_status run_with_output(strew_request *request, const strew_tensor *out, int rank,
+                                    const int64_t *shape, run_fn *run) {
+  strew_shape *asked = request->call.private_options->result_shape;
+  if (asked) {
+    asked->rank = rank;
+    memcpy(asked->lengths, shape, sizeof *shape * (size_t)rank);
+    return STREW_OK;
+  }
+  strew_view result;
+  result.dtype = request->data.dtype;
+  result.rank = rank;
+  for (int d = 0; d < rank; d++) result.shape[d] = shape[d];
+  STREW_TRY(strew_read_output(&request->call, "out", out, &result));
+  return run(request, &result, !out);
+}
+
+strew_status strew_request_read(strew_request *request, const strew_tensor *out) {
+  STREW_TRY(strew_check_shape("the result", request->rank, request->shape, request->data.dtype));
+  return run_with_output(request, out, request->rank, request->shape, gather);
 }
 
 strew_status strew_request_write(strew_request *request, const strew_tensor *out) {
-  strew_view result;
-  describe(&result, request->data.dtype, request->data.rank, request->data.shape);
-  STREW_TRY(strew_read_output(&request->call, "out", out, &result));
-  return strew_request_write_to(request, &result, !out);
+  const strew_view *data = &request->data;
+  return run_with_output(request, out, data->rank, data->shape, strew_request_write_to);
 }

@@ -1,4 +1,5 @@
-/* Runs a described request: prepares its output, lowers it, and has the back end run it. */
+/* Runs a described request: prepares its output, and makes the copies that overlap, conversion and
+ * byte order call for. Where either an input or the result could be copied, the smaller one is. */
 #ifndef STREW_API_RUN_H
 #define STREW_API_RUN_H
 

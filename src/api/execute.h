@@ -1,0 +1,13 @@
+/* Lowers a request and has the back end run it. No input may overlap the output, except for the
+ * data of a call in place. */
+#ifndef STREW_API_EXECUTE_H
+#define STREW_API_EXECUTE_H
+
+#include "api/request.h"
+
+strew_status strew_execute_gather(const strew_request *request, const strew_view *out,
+                                  bool out_is_new);
+strew_status strew_execute_scatter(const strew_request *request, const strew_view *out,
+                                   bool out_is_new, bool in_place);
+
+#endif

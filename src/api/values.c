@@ -1,0 +1,102 @@
+#include "api/values.h"
+
+#include <inttypes.h>
+
+#include "api/convert.h"
+#include "api/copies.h"
+#include "api/walk.h"
+#include "core/error.h"
+#include "core/index_rule.h"
+#include "core/view.h"
+
+/* A search for the first integer of `from` that did not fit `to`. Both views are packed. */
+typedef struct misfit_search {
+  const strew_view *from, *to;
+  int64_t first; /* It is the count of the values until one is found. */
+} misfit_search;
+
+static const char *integer_at(const misfit_search *search, int64_t position) {
+  return search->from->data + position * strew_dtype_bytes(search->from->dtype);
+}
+
+static void check_position(misfit_search *search, int64_t position) {
+  char element[STREW_MAX_ELEMENT_BYTES];
+  if (position < search->first &&
+      !strew_convert_elements(element, search->to->dtype, integer_at(search, position),
+                              search->from->dtype, 1)) {
+    search->first = position;
+  }
+}
+
+static void check_update(void *user, char *cell, const char *value) {
+  (void)cell;
+  misfit_search *search = user;
+  check_position(search, (value - search->to->data) / strew_dtype_bytes(search->to->dtype));
+}
+
+static strew_status report(const misfit_search *search, const char *name) {
+  if (search->first == search->from->count) return STREW_OK;
+  uint64_t bits = strew_load_index(integer_at(search, search->first), search->from->dtype);
+  bool negative = strew_is_signed(search->from->dtype) && (int64_t)bits < 0;
+  return strew_fail(STREW_ERROR_VALUE, "%s holds %s%" PRIu64 ", which does not fit %s", name,
+                    negative ? "-" : "", negative ? 0 - bits : bits,
+                    strew_dtype_name(search->to->dtype));
+}
+
+/* Makes a view packed and puts it in the machine's byte order, by a copy if need be. */
+static strew_status pack(const strew_call *call, strew_view *view, const strew_byte_order *order) {
+  if (strew_view_is_packed(view) && !strew_is_swapped(order)) return STREW_OK;
+  strew_view copy;
+  STREW_TRY(strew_allocate_view(call, view, view->dtype, &copy));
+  STREW_TRY(strew_copy_swapping(call, &copy, view, order));
+  strew_replace_input(view, &copy);
+  return STREW_OK;
+}
+
+static strew_status change_type(strew_request *request, const strew_byte_order *order) {
+  const strew_call *call = &request->call;
+  strew_view from = strew_view_distinct(&request->values), to;
+  STREW_TRY(pack(call, &from, &call->private_options->values_order));
+  STREW_TRY(strew_allocate_view(call, &from, request->data.dtype, &to));
+  bool all_fit = strew_convert_elements(to.data, to.dtype, from.data, from.dtype, to.count);
+  strew_swap_elements(to.data, to.data, to.count, strew_dtype_bytes(to.dtype), order);
+  strew_replace_input(&request->values, &to);
+  if (all_fit) return STREW_OK;
+  misfit_search search = {&from, &to, from.count};
+  STREW_TRY(strew_walk_updates(request, &request->data, check_update, &search));
+  return report(&search, call->private_options->values_name);
+}
+
+strew_status strew_convert_values(strew_request *request, const strew_byte_order *order) {
+  const strew_call *call = &request->call;
+  const strew_byte_order *given = &call->private_options->values_order;
+  if (request->values.dtype != request->data.dtype) return change_type(request, order);
+  if (strew_same_byte_order(given, order)) return STREW_OK;
+  if (strew_is_swapped(given)) STREW_TRY(strew_copy_input(call, &request->values, given));
+  return strew_is_swapped(order) ? strew_copy_input(call, &request->values, order) : STREW_OK;
+}
+
+static strew_status convert_all(const strew_call *call, const char *name,
+                                const strew_tensor *tensor, const strew_byte_order *order,
+                                strew_dtype dtype, void *memory) {
+  strew_view from;
+  STREW_TRY(strew_read_operand(call, name, STREW_ROLE_DATA, tensor, &from));
+  strew_view to = from;
+  to.data = memory;
+  to.dtype = dtype;
+  strew_view_pack(&to);
+  if (from.dtype == dtype) return strew_copy_swapping(call, &to, &from, order);
+  STREW_TRY(pack(call, &from, order));
+  if (strew_convert_elements(to.data, dtype, from.data, from.dtype, to.count)) return STREW_OK;
+  misfit_search search = {&from, &to, to.count};
+  for (int64_t i = 0; i < search.first; i++) check_position(&search, i);
+  return report(&search, name);
+}
+
+strew_status strew_convert(const char *name, const strew_tensor *tensor,
+                           const strew_byte_order *order, strew_dtype dtype, void *to) {
+  strew_call call;
+  strew_status status = strew_call_begin(&call, NULL, NULL, NULL);
+  if (!status) status = convert_all(&call, name, tensor, order, dtype, to);
+  return strew_call_end(&call, status);
+}
