@@ -1,5 +1,6 @@
-/* Matches a call's arguments to its parameters, and reads those that are not tensors. */
-#include "binding.h"
+#include "arguments.h"
+
+#include "objects.h"
 
 bool intern_keywords(signature *form) {
   for (int i = 0; form->parameters[i].name; i++) {
@@ -26,6 +27,10 @@ bool bind_arguments(const signature *form, PyObject *const *args, Py_ssize_t cou
                  form->function, form->positional, count);
     return false;
   }
+  if (form->refuses_keywords && keywords && PyTuple_GET_SIZE(keywords) > 0) {
+    PyErr_Format(PyExc_TypeError, "%s() takes no keyword arguments", form->function);
+    return false;
+  }
   for (int i = 0; i < ARG_COUNT; i++) bound[i] = NULL;
   for (Py_ssize_t i = 0; i < count; i++) bound[form->parameters[i].slot] = args[i];
   for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); i++) {
@@ -47,20 +52,11 @@ bool bind_arguments(const signature *form, PyObject *const *args, Py_ssize_t cou
   return true;
 }
 
-PyObject *arguments_by_name(const signature *form, PyObject *const *bound) {
-  PyObject *named = PyDict_New();
-  for (int i = 0; named && form->keywords[i]; i++) {
-    PyObject *value = bound[form->parameters[i].slot];
-    if (value && PyDict_SetItem(named, form->keywords[i], value) < 0) Py_CLEAR(named);
-  }
-  return named;
-}
-
 const char *parameter_name(const signature *form, slot wanted) {
   for (int i = 0; form->parameters[i].name; i++) {
     if (form->parameters[i].slot == wanted) return form->parameters[i].name;
   }
-  return "a"; /* only `at` lacks one: its `out` is its data */
+  return "a"; /* Only `at` lacks a slot, because its `out` is its data. */
 }
 
 bool read_flag(PyObject *object, bool *flag) {
@@ -106,7 +102,7 @@ bool read_reduce(PyObject *object, strew_reduce *reduce) {
   return text && check_status(strew_parse_reduce(text, reduce));
 }
 
-/* The position of the string among the null-terminated `choices`; 0 if it was not given. */
+/* Returns the string's position among the null-terminated `choices`, or 0 if it was not given. */
 static int read_choice(PyObject *object, const char *name, const char *const *choices,
                        const char *listed) {
   if (!object) return 0;
@@ -120,8 +116,13 @@ static int read_choice(PyObject *object, const char *name, const char *const *ch
 }
 
 bool read_options(PyObject *const *bound, strew_options *options) {
-  static const char *const modes[] = {"raise", "drop", "clip", "wrap", NULL};
-  static const char *const orders[] = {"exact", "any", NULL};
+  static const char *const modes[] = {[STREW_BOUNDS_RAISE] = "raise",
+                                      [STREW_BOUNDS_DROP] = "drop",
+                                      [STREW_BOUNDS_CLIP] = "clip",
+                                      [STREW_BOUNDS_WRAP] = "wrap",
+                                      NULL};
+  static const char *const orders[] = {
+      [STREW_ORDER_EXACT] = "exact", [STREW_ORDER_ANY] = "any", NULL};
   int mode = read_choice(bound[ARG_BOUNDS], "bounds", modes, "'raise', 'drop', 'clip' or 'wrap'");
   if (mode < 0) return false;
   int order = read_choice(bound[ARG_ORDER], "order", orders, "'exact' or 'any'");
@@ -130,9 +131,9 @@ bool read_options(PyObject *const *bound, strew_options *options) {
       !read_flag(bound[ARG_ALLOW_NEGATIVE], &allow_negative)) {
     return false;
   }
-  *options = (strew_options){.bounds = (strew_bounds)mode,
-                             .order = (strew_order)order,
-                             .exclude_self = !include_self,
-                             .forbid_negative = !allow_negative};
+  options->bounds = (strew_bounds)mode;
+  options->order = (strew_order)order;
+  options->exclude_self = !include_self;
+  options->forbid_negative = !allow_negative;
   return true;
 }

@@ -1,54 +1,44 @@
-/* Reads DLPack capsules. They are held for the length of a call but never consumed, so each
- * capsule's own destructor runs the producer's deleter. */
 #include "dlpack.h"
 
-#include "binding.h"
+#include "ndarray.h"
 
-static const struct {
-  uint8_t code, bits;
-  strew_dtype dtype;
-  int numpy;
-} numeric_types[] = {
-    {DLPACK_FLOAT, 32, STREW_FLOAT32, NPY_FLOAT32},
-    {DLPACK_INT, 64, STREW_INT64, NPY_INT64},
-    {DLPACK_FLOAT, 64, STREW_FLOAT64, NPY_FLOAT64},
-    {DLPACK_FLOAT, 16, STREW_FLOAT16, NPY_FLOAT16},
-    {DLPACK_BOOL, 8, STREW_BOOL, NPY_BOOL},
-    {DLPACK_INT, 8, STREW_INT8, NPY_INT8},
-    {DLPACK_INT, 16, STREW_INT16, NPY_INT16},
-    {DLPACK_INT, 32, STREW_INT32, NPY_INT32},
-    {DLPACK_UINT, 8, STREW_UINT8, NPY_UINT8},
-    {DLPACK_UINT, 16, STREW_UINT16, NPY_UINT16},
-    {DLPACK_UINT, 32, STREW_UINT32, NPY_UINT32},
-    {DLPACK_UINT, 64, STREW_UINT64, NPY_UINT64},
-    {DLPACK_COMPLEX, 64, STREW_COMPLEX64, NPY_COMPLEX64},
-    {DLPACK_COMPLEX, 128, STREW_COMPLEX128, NPY_COMPLEX128},
-};
+static unsigned kind_of(uint8_t code) {
+  return code == DLPACK_BOOL      ? STREW_KIND_BOOL
+         : code == DLPACK_INT     ? STREW_KIND_SIGNED
+         : code == DLPACK_UINT    ? STREW_KIND_UNSIGNED
+         : code == DLPACK_FLOAT   ? STREW_KIND_FLOAT
+         : code == DLPACK_COMPLEX ? STREW_KIND_COMPLEX
+                                  : 0;
+}
 
-/* `descr` is borrowed: NumPy keeps its own types for ever, and strew._convert keeps the others. */
+/* The result is borrowed, because strew._dtypes keeps it for ever. */
+static PyArray_Descr *descr_that_numpy_lacks(const dlpack_tensor *from) {
+  PyObject *descr = call_helper("strew._dtypes", "dlpack_dtype",
+                                Py_BuildValue("iii", from->code, from->bits, from->lanes));
+  Py_XDECREF(descr);
+  return (PyArray_Descr *)descr;
+}
+
 static bool read_type(const dlpack_tensor *from, const char *name, operand *result) {
-  for (size_t i = 0; i < sizeof numeric_types / sizeof *numeric_types; i++) {
-    if (numeric_types[i].code == from->code && numeric_types[i].bits == from->bits &&
-        from->lanes == 1) {
-      result->tensor.dtype = numeric_types[i].dtype;
-      result->descr = PyArray_DescrFromType(numeric_types[i].numpy);
-      Py_DECREF(result->descr);
-      return true;
-    }
+  static PyArray_Descr *bfloat16; /* It is common enough to spare it the call into Python. */
+  if (from->code == DLPACK_BFLOAT && from->bits == 16 && from->lanes == 1) {
+    if (!bfloat16) bfloat16 = descr_that_numpy_lacks(from);
+    result->tensor.dtype = STREW_BFLOAT16;
+    result->descr = bfloat16;
+    return bfloat16 != NULL;
   }
-  int bits = from->bits * from->lanes;
-  bool is_bfloat16 = from->code == DLPACK_BFLOAT && from->bits == 16 && from->lanes == 1;
-  result->tensor.dtype = is_bfloat16 ? STREW_BFLOAT16 : opaque_dtype(bits / 8);
-  if (bits % 8 || !result->tensor.dtype) {
+  int bits = from->bits * from->lanes, bytes = bits % 8 ? 0 : bits / 8;
+  result->tensor.dtype = strew_find_dtype(from->lanes == 1 ? kind_of(from->code) : 0, bytes);
+  result->descr = numpy_descr(result->tensor.dtype);
+  if (result->descr) return true;
+  result->tensor.dtype = strew_find_dtype(STREW_KIND_OPAQUE, bytes);
+  if (!result->tensor.dtype) {
     PyErr_Format(PyExc_TypeError, "%s has elements of %d bits, not 1, 2, 4, 8 or 16 bytes", name,
                  bits);
     return false;
   }
-  PyObject *descr = call_helper("strew._convert", "dlpack_dtype",
-                                Py_BuildValue("iii", from->code, from->bits, from->lanes));
-  result->descr = (PyArray_Descr *)descr;
-  Py_XDECREF(descr);
-  return descr != NULL;
+  result->descr = descr_that_numpy_lacks(from);
+  return result->descr != NULL;
 }
 
 static bool read_device(const dlpack_tensor *from, const char *name, strew_device *device) {
@@ -77,9 +67,15 @@ static bool read_layout(const dlpack_tensor *from, const char *name, operand *re
   return false;
 }
 
-bool describe_capsule(PyObject *capsule, const char *name, operand *result) {
+bool describe_dlpack_tensor(const dlpack_tensor *from, const char *name, operand *result) {
+  char *data = from->data ? (char *)from->data + from->byte_offset : NULL;
+  return start_operand(result, data, 0, from->rank, name) && read_type(from, name, result) &&
+         read_device(from, name, &result->tensor.device) && read_layout(from, name, result);
+}
+
+static bool describe_capsule(PyObject *capsule, const char *name, operand *result) {
   const dlpack_tensor *from;
-  bool writable = false; /* an unversioned capsule cannot say */
+  bool writable = false; /* An unversioned capsule cannot say. */
   if (PyCapsule_IsValid(capsule, "dltensor")) {
     from = PyCapsule_GetPointer(capsule, "dltensor");
   } else if (PyCapsule_IsValid(capsule, "dltensor_versioned")) {
@@ -95,29 +91,13 @@ bool describe_capsule(PyObject *capsule, const char *name, operand *result) {
     PyErr_Format(PyExc_TypeError, "%s did not give an unused DLPack capsule", name);
     return false;
   }
-  char *data = from->data ? (char *)from->data + from->byte_offset : NULL;
-  if (!start_operand(result, data, STREW_BOOL, from->rank, name)) return false;
+  if (!describe_dlpack_tensor(from, name, result)) return false;
   result->writable = writable;
-  return read_type(from, name, result) && read_device(from, name, &result->tensor.device) &&
-         read_layout(from, name, result);
+  return true;
 }
 
-/* Unlike numpy.from_dlpack, this takes every type that strew does. */
-static PyObject *view_capsule(PyObject *Py_UNUSED(module), PyObject *capsule) {
-  operand source;
-  if (!describe_capsule(capsule, "the tensor", &source)) return NULL;
-  if (source.tensor.device.type != STREW_CPU) {
-    return PyErr_Format(PyExc_TypeError, "a tensor on a GPU cannot be read as a NumPy array");
-  }
-  Py_INCREF(source.descr);
-  PyObject *array = PyArray_NewFromDescr(&PyArray_Type, source.descr, source.tensor.rank,
-                                         (npy_intp *)source.shape, (npy_intp *)source.strides,
-                                         source.tensor.data, 0, NULL);
-  if (array && source.tensor.data &&
-      PyArray_SetBaseObject((PyArrayObject *)array, Py_NewRef(capsule)) < 0) {
-    Py_CLEAR(array);
-  }
-  return array;
+bool describe_exported(references *held, PyObject *exported, const char *name, operand *result) {
+  if (!exported) return false;
+  return PyArray_Check(exported) ? describe_array(held, exported, name, result)
+                                 : describe_capsule(exported, name, result);
 }
-
-PyMethodDef dlpack_methods[] = {{"_view_capsule", view_capsule, METH_O, NULL}, {0}};

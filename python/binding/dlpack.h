@@ -1,44 +1,15 @@
-/* The part of the DLPack ABI, major version 1, that a consumer reads. */
+/* Reads DLPack tensors. A capsule is held for the length of a call but never consumed, so its own
+ * destructor runs the producer's deleter. */
 #ifndef STREW_BINDING_DLPACK_H
 #define STREW_BINDING_DLPACK_H
 
-#include <stdint.h>
+#include "dlpack_abi.h"
+#include "objects.h"
+#include "operand.h"
 
-enum { DLPACK_CPU = 1, DLPACK_CUDA = 2, DLPACK_CUDA_HOST = 3, DLPACK_CUDA_MANAGED = 13 };
+bool describe_dlpack_tensor(const dlpack_tensor *from, const char *name, operand *result);
 
-enum {
-  DLPACK_INT = 0,
-  DLPACK_UINT = 1,
-  DLPACK_FLOAT = 2,
-  DLPACK_BFLOAT = 4,
-  DLPACK_COMPLEX = 5,
-  DLPACK_BOOL = 6
-};
-
-enum { DLPACK_READ_ONLY = 1, DLPACK_IS_COPIED = 2 };
-
-/* A capsule named "dltensor" points to a structure that starts with this. */
-typedef struct dlpack_tensor {
-  void *data;
-  int32_t device_type;
-  int32_t device_id;
-  int32_t rank;
-  uint8_t code;
-  uint8_t bits;
-  uint16_t lanes;
-  const int64_t *shape;
-  const int64_t *strides; /* in elements; NULL means C-contiguous */
-  uint64_t byte_offset;
-} dlpack_tensor;
-
-/* What a capsule named "dltensor_versioned" points to. */
-typedef struct dlpack_versioned {
-  uint32_t major;
-  uint32_t minor;
-  void *manager;
-  void (*deleter)(struct dlpack_versioned *self);
-  uint64_t flags;
-  dlpack_tensor tensor;
-} dlpack_versioned;
+/* `exported` is a capsule or a NumPy array, or NULL if getting it failed. */
+bool describe_exported(references *held, PyObject *exported, const char *name, operand *result);
 
 #endif

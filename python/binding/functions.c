@@ -1,26 +1,16 @@
-/* The public functions: each one's parameters, and its call into the core. */
-#include "binding.h"
-#include "docstrings.h"
+#include "functions.h"
 
-typedef strew_status write_fn(strew_context *, const strew_tensor *, const strew_tensor *,
-                              const strew_tensor *, const strew_tensor *, int64_t, strew_reduce,
-                              const strew_options *);
-typedef strew_status read_fn(strew_context *, const strew_tensor *, const strew_tensor *,
-                             const strew_tensor *, int64_t, const strew_options *);
+#include "docstrings.h"
+#include "flatten.h"
+#include "load.h"
+#include "steps.h"
+#include "subscript.h"
+#include "values.h"
 
 static bool read_axis(const call *c, int64_t *axis) {
   *axis = 0;
   return !c->args[ARG_AXIS] ||
          read_integer(c->args[ARG_AXIS], parameter_name(c->form, ARG_AXIS), axis);
-}
-
-/* The core would refuse an opaque type too, but knows only its width. */
-static bool read_reduction(const call *c, strew_reduce *reduce) {
-  if (!read_reduce(c->args[ARG_REDUCE], reduce)) return false;
-  if (*reduce == STREW_ASSIGN || !strew_is_opaque(c->data.tensor.dtype)) return true;
-  PyErr_Format(PyExc_TypeError, "elements of type %S can be assigned, but not reduced",
-               c->data.descr);
-  return false;
 }
 
 static PyObject *write_with(call *c, write_fn *write) {
@@ -29,11 +19,11 @@ static PyObject *write_with(call *c, write_fn *write) {
   operand index, values;
   if (!read_axis(c, &axis) || !read_reduction(c, &reduce) ||
       !load_argument(c, ARG_INDEX, ROLE_INDEX, &index) ||
-      !load_argument(c, ARG_VALUES, ROLE_VALUES, &values) || !enter_core(c)) {
+      !load_values(c, write == strew_scatter ? &index.tensor : NULL, &values) || !enter_core(c)) {
     return NULL;
   }
-  return leave_core(c, write(c->context, c->given_out, &c->data.tensor, &index.tensor,
-                             &values.tensor, axis, reduce, &c->options));
+  return leave_core(c, write(c->context, out_tensor(c), &c->data.tensor, &index.tensor,
+                             &values.tensor, axis, reduce, &c->options.base));
 }
 
 static PyObject *read_with(call *c, read_fn *read) {
@@ -43,7 +33,7 @@ static PyObject *read_with(call *c, read_fn *read) {
     return NULL;
   }
   return leave_core(
-      c, read(c->context, c->given_out, &c->data.tensor, &index.tensor, axis, &c->options));
+      c, read(c->context, out_tensor(c), &c->data.tensor, &index.tensor, axis, &c->options.base));
 }
 
 static strew_status write_nd(strew_context *context, const strew_tensor *out,
@@ -60,69 +50,41 @@ static PyObject *run_gather(call *c) { return read_with(c, strew_gather); }
 static PyObject *run_gather_slices(call *c) { return read_with(c, strew_gather_slices); }
 static PyObject *run_gather_nd(call *c) { return read_with(c, strew_gather_nd); }
 
-/* `line` gets the length and the stride that `flat` points to. False if no view can be flat. */
-static bool flatten(const operand *source, int64_t line[2], strew_tensor *flat) {
-  if (!has_flat_stride(source, &line[1])) return false;
-  line[0] = element_count(&source->tensor) > 0;
-  for (int d = 0; d < source->tensor.rank; d++) line[0] *= source->shape[d];
-  *flat = source->tensor;
-  flat->rank = 1;
-  flat->shape = &line[0];
-  flat->strides = &line[1];
-  return true;
-}
-
-static bool same_shape(const strew_tensor *a, const strew_tensor *b) {
-  return a->rank == b->rank && !memcmp(a->shape, b->shape, (size_t)a->rank * sizeof(int64_t));
-}
-
 static PyObject *run_along_axis(call *c) {
-  bool broadcast = true, writes = c->args[ARG_VALUES] != NULL;
+  bool broadcast = true;
   if (!read_flag(c->args[ARG_BROADCAST], &broadcast)) return NULL;
-  strew_tensor whole = c->data.tensor, flat_data, flat_out;
-  int64_t data_line[2], out_line[2];
-  if (c->args[ARG_AXIS] == Py_None) {
-    bool other_out = writes && c->given_out == &c->out.tensor;
-    if (other_out && !same_shape(&whole, c->given_out)) {
-      return PyErr_Format(PyExc_ValueError, "out must have the shape of arr");
-    }
-    if (!flatten(&c->data, data_line, &flat_data) ||
-        (other_out && !flatten(&c->out, out_line, &flat_out))) {
-      return take_detour(c, "along_flattened", shape_tuple(&whole));
-    }
-    if (other_out) c->given_out = &flat_out;
-    if (!writes && c->given_out == &c->data.tensor) c->given_out = &whole;
-    if (writes) c->result_like = &whole;
-    c->data.tensor = flat_data;
-    c->args[ARG_AXIS] = NULL;
-  }
-  PyObject *result = writes ? write_with(c, broadcast ? strew_put_along_axis : strew_scatter)
-                            : read_with(c, broadcast ? strew_take_along_axis : strew_gather);
-  c->given_out = c->result_like = NULL;
-  c->data.tensor = whole;
-  return result;
+  if (c->args[ARG_AXIS] == Py_None) return run_flattened(c, broadcast);
+  if (c->args[ARG_VALUES]) return write_with(c, broadcast ? strew_put_along_axis : strew_scatter);
+  return read_with(c, broadcast ? strew_take_along_axis : strew_gather);
 }
 
 static PyObject *run_index_put(call *c) {
   strew_reduce reduce = STREW_ASSIGN;
   subscript where;
   operand values;
-  if (!read_reduction(c, &reduce) || !load_subscript(c, &where) ||
-      !load_argument(c, ARG_VALUES, ROLE_VALUES, &values) || !enter_core(c)) {
+  if (!read_reduction(c, &reduce) || !load_subscript(c, &where) || !load_values(c, NULL, &values) ||
+      !enter_core(c)) {
     return NULL;
   }
   const strew_window *window = where.whole ? NULL : &where.window;
   return leave_core(
-      c, strew_index_put_window(c->context, c->given_out, &c->data.tensor, window, where.entries,
-                                where.count, &values.tensor, reduce, &c->options));
+      c, strew_index_put_window(c->context, out_tensor(c), &c->data.tensor, window, where.entries,
+                                where.count, &values.tensor, reduce, &c->options.base));
 }
 
 static PyObject *run_index_get(call *c) {
   subscript where;
   if (!load_subscript(c, &where) || !enter_core(c)) return NULL;
   const strew_window *window = where.whole ? NULL : &where.window;
-  return leave_core(c, strew_index_get_window(c->context, c->given_out, &c->data.tensor, window,
-                                              where.entries, where.count, &c->options));
+  return leave_core(c, strew_index_get_window(c->context, out_tensor(c), &c->data.tensor, window,
+                                              where.entries, where.count, &c->options.base));
+}
+
+/* A call that has no target takes its first argument as the data, but the core takes it as values.
+ */
+static void pass_data_as_values(call *c) {
+  c->options.values_order = c->data.byte_order;
+  c->options.data_order = (strew_byte_order){{0}};
 }
 
 static PyObject *run_segment_reduce(call *c) {
@@ -130,6 +92,7 @@ static PyObject *run_segment_reduce(call *c) {
   strew_reduce reduce = STREW_ADD;
   bool return_arg = false;
   operand index;
+  pass_data_as_values(c);
   if (!read_axis(c, &axis) || !read_size(c->args[ARG_SIZE], &size) || !read_reduction(c, &reduce) ||
       !read_flag(c->args[ARG_RETURN_ARG], &return_arg) ||
       !load_argument(c, ARG_INDEX, ROLE_INDEX, &index) || !enter_core(c)) {
@@ -137,10 +100,10 @@ static PyObject *run_segment_reduce(call *c) {
   }
   const strew_tensor *src = &c->data.tensor;
   return leave_core(
-      c, return_arg ? strew_segment_reduce_arg(c->context, c->given_out, NULL, src, &index.tensor,
-                                               size, axis, reduce, &c->options)
-                    : strew_segment_reduce(c->context, c->given_out, src, &index.tensor, size, axis,
-                                           reduce, &c->options));
+      c, return_arg ? strew_segment_reduce_arg(c->context, out_tensor(c), NULL, src, &index.tensor,
+                                               size, axis, reduce, &c->options.base)
+                    : strew_segment_reduce(c->context, out_tensor(c), src, &index.tensor, size,
+                                           axis, reduce, &c->options.base));
 }
 
 static PyObject *run_propagate(call *c) {
@@ -148,44 +111,107 @@ static PyObject *run_propagate(call *c) {
   strew_reduce reduce = STREW_ADD;
   operand from, to, weights;
   bool weighted = c->args[ARG_VALUES] && c->args[ARG_VALUES] != Py_None;
-  /* Before the weights, which would be blamed for not converting to this type. */
+  pass_data_as_values(c);
+  /* This comes before the weights, which would be blamed for not converting to this type. */
   if (c->data.tensor.dtype != STREW_FLOAT32 && c->data.tensor.dtype != STREW_FLOAT64) {
     return PyErr_Format(PyExc_TypeError, "x must be float32 or float64, not %S", c->data.descr);
   }
   if (!read_size(c->args[ARG_SIZE], &size) || !read_reduction(c, &reduce) ||
       !load_argument(c, ARG_SOURCE_INDEX, ROLE_INDEX, &from) ||
-      !load_argument(c, ARG_INDEX, ROLE_INDEX, &to) ||
-      (weighted && !load_argument(c, ARG_VALUES, ROLE_VALUES, &weights)) || !enter_core(c)) {
+      !load_argument(c, ARG_INDEX, ROLE_INDEX, &to) || (weighted && !load_weights(c, &weights)) ||
+      !enter_core(c)) {
     return NULL;
   }
   return leave_core(
-      c, strew_propagate(c->context, c->given_out, &c->data.tensor, &from.tensor, &to.tensor,
-                         weighted ? &weights.tensor : NULL, size, reduce, &c->options));
+      c, strew_propagate(c->context, out_tensor(c), &c->data.tensor, &from.tensor, &to.tensor,
+                         weighted ? &weights.tensor : NULL, size, reduce, &c->options.base));
+}
+
+static bool read_origin(PyObject *given, int rank, int64_t *origin) {
+  if (!PyTuple_Check(given) || PyTuple_GET_SIZE(given) != rank) {
+    PyErr_SetString(PyExc_ValueError, "origin must be a tuple with an entry for each axis");
+    return false;
+  }
+  for (int d = 0; d < rank; d++) {
+    if (!read_integer(PyTuple_GET_ITEM(given, d), "origin", &origin[d])) return false;
+  }
+  return true;
+}
+
+static PyObject *run_resolve(call *c) {
+  int64_t axis, length = 0, origin[STREW_MAX_RANK] = {0};
+  if (!read_axis(c, &axis) || !read_size(c->args[ARG_SIZE], &length) ||
+      !load_argument(c, ARG_INDEX, ROLE_INDEX, &c->data) ||
+      (c->args[ARG_ORIGIN] && !read_origin(c->args[ARG_ORIGIN], c->data.tensor.rank, origin)) ||
+      !enter_core(c)) {
+    return NULL;
+  }
+  strew_indexed_axis indexed = {(int)axis, length};
+  return leave_core(c, strew_find_positions(&c->data.tensor, origin, indexed, &c->options.base));
+}
+
+/* ---- at is index_put in place, with the reduction named by a ufunc ---- */
+
+static PyObject *reductions_by_ufunc;
+
+static bool find_ufuncs(void) {
+  PyObject *numpy = PyImport_ImportModule("numpy");
+  if (!numpy) return false;
+  reductions_by_ufunc = Py_BuildValue("{NsNsNsNs}", PyObject_GetAttrString(numpy, "add"), "add",
+                                      PyObject_GetAttrString(numpy, "multiply"), "mul",
+                                      PyObject_GetAttrString(numpy, "minimum"), "min",
+                                      PyObject_GetAttrString(numpy, "maximum"), "max");
+  Py_DECREF(numpy);
+  return reductions_by_ufunc != NULL;
+}
+
+static PyObject *run_at(call *c, body_fn *body) {
+  c->args[ARG_REDUCE] = PyDict_GetItem(reductions_by_ufunc, c->args[ARG_UFUNC]);
+  if (!c->args[ARG_REDUCE]) {
+    return PyErr_Format(PyExc_TypeError,
+                        "at() takes numpy.add, multiply, minimum or maximum, not %R",
+                        c->args[ARG_UFUNC]);
+  }
+  if (c->args[ARG_DATA] == Py_None) return PyErr_Format(PyExc_TypeError, "a must not be None");
+  c->args[ARG_OUT] = c->args[ARG_DATA];
+  return hold(&c->held, run_call(c, body)) ? Py_NewRef(Py_None) : NULL;
 }
 
 /* ---- Parameters ---- */
 
+typedef struct function {
+  PyMethodDef method;
+  body_fn *body;
+  signature form;
+} function;
+
+static PyObject *run_function(const function *f, call_mode mode, PyObject *const *args,
+                              Py_ssize_t count, PyObject *keywords) {
+  call c;
+  if (!bind_arguments(&f->form, args, count, keywords, c.args)) return NULL;
+  begin_call(&c, &f->form, mode);
+  PyObject *result = c.args[ARG_UFUNC] ? run_at(&c, f->body) : run_call(&c, f->body);
+  end_call(&c);
+  return result;
+}
+
 // clang-format off
-#define COMMON {"out", ARG_OUT}, {"bounds", ARG_BOUNDS}, {"allow_negative", ARG_ALLOW_NEGATIVE}
-#define READING COMMON, {"fill", ARG_FILL}
-#define ORDERED COMMON, {"order", ARG_ORDER}
+#define BOUNDS {"bounds", ARG_BOUNDS}, {"allow_negative", ARG_ALLOW_NEGATIVE}
+#define READING {"out", ARG_OUT}, BOUNDS, {"fill", ARG_FILL}
+#define ORDERED {"out", ARG_OUT}, BOUNDS, {"order", ARG_ORDER}
 #define WRITING {"reduce", ARG_REDUCE}, {"include_self", ARG_INCLUDE_SELF}, ORDERED
 
-/* Defines NAME_form and NAME, the function that Python calls. */
-#define FUNCTION(name, body, required, positional, ...)                                      \
-  static signature name##_form = {#name, required, positional, {__VA_ARGS__}, {NULL}};       \
-  static PyObject *name(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count, \
-                        PyObject *keywords) {                                                \
-    return bind_and_run(&name##_form, body, args, count, keywords);                          \
+/* Defines the `function` NAME_entry, and the C function that Python calls for it. */
+#define FUNCTION(name, body, required, positional, ...)                                            \
+  static PyObject *name##_call(PyObject *, PyObject *const *, Py_ssize_t, PyObject *);             \
+  static function name##_entry = {                                                                 \
+      {#name, AS_METHOD(name##_call), METH_FASTCALL | METH_KEYWORDS, DOC_##name},                  \
+      body, {#name, required, positional, {__VA_ARGS__}, false, {NULL}}};                          \
+  static PyObject *name##_call(PyObject *Py_UNUSED(module), PyObject *const *args,                 \
+                               Py_ssize_t count, PyObject *keywords) {                             \
+    return run_function(&name##_entry, (call_mode){0}, args, count, keywords);                     \
   }
 // clang-format on
-
-static PyObject *bind_and_run(const signature *form, PyObject *(*body)(call *c),
-                              PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
-  call c;
-  c.form = form;
-  return bind_arguments(form, args, count, keywords, c.args) ? run_call(&c, body) : NULL;
-}
 
 FUNCTION(scatter, run_scatter, 3, 5, {"data", ARG_DATA}, {"index", ARG_INDEX}, {"src", ARG_VALUES},
          {"axis", ARG_AXIS}, WRITING)
@@ -213,76 +239,46 @@ FUNCTION(segment_reduce, run_segment_reduce, 2, 7, {"src", ARG_DATA}, {"index", 
 FUNCTION(propagate, run_propagate, 3, 6, {"x", ARG_DATA}, {"src_index", ARG_SOURCE_INDEX},
          {"dst_index", ARG_INDEX}, {"size", ARG_SIZE}, {"weights", ARG_VALUES},
          {"reduce", ARG_REDUCE}, {"fill", ARG_FILL}, ORDERED)
+FUNCTION(at, run_index_put, 4, 4, {"ufunc", ARG_UFUNC}, {"a", ARG_DATA}, {"indices", ARG_INDEX},
+         {"values", ARG_VALUES})
+FUNCTION(_resolve, run_resolve, 2, 2, {"index", ARG_INDEX}, {"size", ARG_SIZE}, {"axis", ARG_AXIS},
+         {"origin", ARG_ORIGIN}, BOUNDS)
 
-/* ---- at: index_put in place, with the reduction named by a ufunc ---- */
+static function *const functions[] = {&scatter_entry,
+                                      &gather_entry,
+                                      &scatter_slices_entry,
+                                      &gather_slices_entry,
+                                      &index_put_entry,
+                                      &index_get_entry,
+                                      &scatter_nd_entry,
+                                      &gather_nd_entry,
+                                      &put_along_axis_entry,
+                                      &take_along_axis_entry,
+                                      &segment_reduce_entry,
+                                      &propagate_entry,
+                                      &at_entry,
+                                      &_resolve_entry,
+                                      NULL};
 
-static signature at_form = {
-    "at",
-    4,
-    4,
-    {{"ufunc", ARG_UFUNC}, {"a", ARG_DATA}, {"indices", ARG_INDEX}, {"values", ARG_VALUES}},
-    {NULL}};
-
-static PyObject *reductions_by_ufunc;
-
-static PyObject *at(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
-  call c;
-  if (!bind_arguments(&at_form, args, count, NULL, c.args)) return NULL;
-  c.args[ARG_REDUCE] = PyDict_GetItem(reductions_by_ufunc, c.args[ARG_UFUNC]);
-  if (!c.args[ARG_REDUCE]) {
-    return PyErr_Format(PyExc_TypeError,
-                        "at() takes numpy.add, multiply, minimum or maximum, not %R",
-                        c.args[ARG_UFUNC]);
+PyObject *call_in_mode(const char *caller, PyObject *callable, call_mode mode,
+                       PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
+  PyCFunction code = PyCFunction_Check(callable) ? PyCFunction_GET_FUNCTION(callable) : NULL;
+  for (function *const *f = functions; *f; f++) {
+    if ((*f)->method.ml_meth == code) return run_function(*f, mode, args, count, keywords);
   }
-  if (c.args[ARG_DATA] == Py_None) return PyErr_Format(PyExc_TypeError, "a must not be None");
-  c.args[ARG_OUT] = c.args[ARG_DATA];
-  /* A detour repeats the call by keyword. */
-  c.form = is_byte_swapped(c.args[ARG_DATA]) ? &index_put_form : &at_form;
-  PyObject *result = run_call(&c, run_index_put);
-  if (!result) return NULL;
-  Py_DECREF(result);
-  Py_RETURN_NONE;
+  return PyErr_Format(PyExc_TypeError, "%s() takes one of strew's indexing functions, not %R",
+                      caller, callable);
 }
-
-static bool find_ufuncs(void) {
-  PyObject *numpy = PyImport_ImportModule("numpy");
-  if (!numpy) return false;
-  reductions_by_ufunc = Py_BuildValue("{NsNsNsNs}", PyObject_GetAttrString(numpy, "add"), "add",
-                                      PyObject_GetAttrString(numpy, "multiply"), "mul",
-                                      PyObject_GetAttrString(numpy, "minimum"), "min",
-                                      PyObject_GetAttrString(numpy, "maximum"), "max");
-  Py_DECREF(numpy);
-  return reductions_by_ufunc != NULL;
-}
-
-#define ENTRY(name) \
-  { {#name, AS_METHOD(name), METH_FASTCALL | METH_KEYWORDS, DOC_##name}, &name##_form }
 
 bool add_functions(PyObject *module) {
-  static struct {
-    PyMethodDef method;
-    signature *form;
-  } functions[] = {ENTRY(scatter),
-                   ENTRY(gather),
-                   ENTRY(scatter_slices),
-                   ENTRY(gather_slices),
-                   ENTRY(index_put),
-                   ENTRY(index_get),
-                   ENTRY(scatter_nd),
-                   ENTRY(gather_nd),
-                   ENTRY(put_along_axis),
-                   ENTRY(take_along_axis),
-                   ENTRY(segment_reduce),
-                   ENTRY(propagate),
-                   {{"at", AS_METHOD(at), METH_FASTCALL, DOC_at}, &at_form}};
+  at_entry.form.refuses_keywords = true;
   PyObject *module_name = PyModule_GetNameObject(module);
   bool added = module_name && find_ufuncs();
-  for (size_t i = 0; added && i < sizeof functions / sizeof *functions; i++) {
-    PyMethodDef *method = &functions[i].method;
-    PyObject *function = PyCFunction_NewEx(method, module, module_name);
-    added = function && intern_keywords(functions[i].form) &&
-            PyModule_AddObjectRef(module, method->ml_name, function) == 0;
-    Py_XDECREF(function);
+  for (function *const *f = functions; added && *f; f++) {
+    PyObject *callable = PyCFunction_NewEx(&(*f)->method, module, module_name);
+    added = callable && intern_keywords(&(*f)->form) &&
+            PyModule_AddObjectRef(module, (*f)->method.ml_name, callable) == 0;
+    Py_XDECREF(callable);
   }
   Py_XDECREF(module_name);
   return added;

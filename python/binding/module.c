@@ -1,7 +1,12 @@
 /* The extension module strew._core, and its process-wide settings. */
 #define STREW_IMPORTS_NUMPY
-#include "binding.h"
 #include "docstrings.h"
+#include "functions.h"
+#include "ndarray.h"
+#include "plan.h"
+#include "probe.h"
+#include "torch_calls.h"
+#include "torch_threads.h"
 
 static PyObject *set_num_threads(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
   static char *names[] = {"n", NULL};
@@ -36,16 +41,32 @@ static PyMethodDef settings[] = {
     {"release_memory", release_memory, METH_NOARGS, DOC_release_memory},
     {0}};
 
+/* Adds the dictionary from each name of a reduction to its canonical one. */
+static bool add_reduction_names(PyObject *module) {
+  PyObject *names = PyDict_New();
+  bool added = names && PyModule_AddObjectRef(module, "_REDUCTION_NAMES", names) == 0;
+  const strew_reduction *reduction;
+  for (int r = 0; added && (reduction = strew_reduction_of((strew_reduce)r)) != NULL; r++) {
+    PyObject *canonical = PyUnicode_FromString(reduction->names[0]);
+    added = canonical != NULL;
+    for (int i = 0; added && i < STREW_MAX_REDUCTION_NAMES && reduction->names[i]; i++) {
+      added = PyDict_SetItemString(names, reduction->names[i], canonical) == 0;
+    }
+    Py_XDECREF(canonical);
+  }
+  Py_XDECREF(names);
+  return added;
+}
+
 PyMODINIT_FUNC PyInit__core(void) {
   static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "strew._core", .m_size = -1,
                                    .m_methods = settings};
-  if (PyArray_ImportNumPyAPI() < 0 || !prepare_results()) return NULL;
+  if (PyArray_ImportNumPyAPI() < 0 || !prepare_arrays()) return NULL;
   PyObject *module = PyModule_Create(&definition);
   if (module && (!add_functions(module) || !add_plan_type(module) ||
-                 PyModule_AddFunctions(module, dlpack_methods) < 0 ||
-                 PyModule_AddFunctions(module, host_methods) < 0 ||
-                 PyModule_AddFunctions(module, probe_methods) < 0 ||
-                 PyModule_AddFunctions(module, result_methods) < 0 ||
+                 PyModule_AddFunctions(module, torch_call_methods) < 0 ||
+                 PyModule_AddFunctions(module, torch_thread_methods) < 0 ||
+                 PyModule_AddFunctions(module, probe_methods) < 0 || !add_reduction_names(module) ||
                  PyModule_AddStringConstant(module, "__version__", strew_version()) < 0)) {
     Py_CLEAR(module);
   }

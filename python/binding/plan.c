@@ -1,17 +1,9 @@
-/* strew.Plan. */
-#include "binding.h"
+#include "plan.h"
+
 #include "docstrings.h"
-
-typedef struct plan_object {
-  PyObject ob_base;
-  strew_plan *plan;
-} plan_object;
-
-static PyTypeObject *plan_type;
-
-const strew_plan *plan_of(PyObject *object) {
-  return Py_IS_TYPE(object, plan_type) ? ((plan_object *)object)->plan : NULL;
-}
+#include "load.h"
+#include "plan_type.h"
+#include "steps.h"
 
 static PyObject *build(call *c) {
   bool from_offsets = !c->args[ARG_SIZE];
@@ -20,40 +12,46 @@ static PyObject *build(call *c) {
     return PyErr_Format(PyExc_TypeError,
                         "a Plan is made from an integer array and an integer size");
   }
-  /* In the data's place, the index decides the stream. */
   if (!read_size(c->args[ARG_SIZE], &size) || !load_argument(c, ARG_INDEX, ROLE_INDEX, &c->data)) {
     return NULL;
   }
   if (!from_offsets) c->work += (double)size;
-  plan_object *self = (plan_object *)hold(c, PyType_GenericAlloc(plan_type, 0));
+  plan_object *self = (plan_object *)hold(&c->held, PyType_GenericAlloc(plan_type, 0));
   if (!self || !enter_core(c)) return NULL;
   const strew_tensor *index = &c->data.tensor;
   PyObject *done = leave_core(
-      c, from_offsets ? strew_plan_from_offsets(c->context, index, &c->options, &self->plan)
-                      : strew_plan_create(c->context, index, size, &c->options, &self->plan));
-  return hold(c, done) ? Py_NewRef(self) : NULL;
+      c, from_offsets ? strew_plan_from_offsets(c->context, index, &c->options.base, &self->plan)
+                      : strew_plan_create(c->context, index, size, &c->options.base, &self->plan));
+  return hold(&c->held, done) ? Py_NewRef(self) : NULL;
+}
+
+static PyObject *run_build(call *c, const signature *form) {
+  begin_call(c, form, (call_mode){0});
+  PyObject *plan = run_call(c, build);
+  end_call(c);
+  return plan;
 }
 
 static PyObject *plan_new(PyTypeObject *Py_UNUSED(type), PyObject *args, PyObject *keywords) {
   static const signature form = {.parameters = {{"index", ARG_INDEX}}};
   static char *names[] = {"index", "size", "bounds", "allow_negative", NULL};
-  call c = {.form = &form};
+  call c = {0};
   if (!PyArg_ParseTupleAndKeywords(args, keywords, "OO|$OO:Plan", names, &c.args[ARG_INDEX],
                                    &c.args[ARG_SIZE], &c.args[ARG_BOUNDS],
                                    &c.args[ARG_ALLOW_NEGATIVE])) {
     return NULL;
   }
-  return run_call(&c, build);
+  return run_build(&c, &form);
 }
 
 static PyObject *from_offsets(PyObject *Py_UNUSED(type), PyObject *args, PyObject *keywords) {
   static const signature form = {.parameters = {{"offsets", ARG_INDEX}}};
   static char *names[] = {"offsets", NULL};
-  call c = {.form = &form};
+  call c = {0};
   if (!PyArg_ParseTupleAndKeywords(args, keywords, "O:from_offsets", names, &c.args[ARG_INDEX])) {
     return NULL;
   }
-  return run_call(&c, build);
+  return run_build(&c, &form);
 }
 
 static void plan_dealloc(PyObject *self) {

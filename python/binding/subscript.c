@@ -1,6 +1,7 @@
-/* Splits a NumPy subscript into a window, for its slices, `...` and None, and the list of index
- * tensors that the core takes. */
-#include "binding.h"
+#include "subscript.h"
+
+#include "literals.h"
+#include "load.h"
 
 static bool malformed(const char *message) {
   PyErr_SetString(PyExc_IndexError, message);
@@ -24,18 +25,18 @@ static int axes_spanned(const operand *index) {
 /* Gives an integer beyond 64 bits a stand-in that the bounds rule treats alike. */
 static bool shrink_integer(const call *c, PyObject *item, int axis, operand *index) {
   int64_t length = c->data.shape[axis];
-  if (c->options.bounds == STREW_BOUNDS_RAISE) {
+  if (c->options.base.bounds == STREW_BOUNDS_RAISE) {
     PyErr_Format(PyExc_IndexError, "index %S is out of range for axis %d of length %lld", item,
                  axis, (long long)length);
     return false;
   }
-  if (c->options.bounds != STREW_BOUNDS_WRAP || length == 0) {
-    set_index(index, PyNumber_AsSsize_t(item, NULL));
+  if (c->options.base.bounds != STREW_BOUNDS_WRAP || length == 0) {
+    describe_integer(PyNumber_AsSsize_t(item, NULL), index);
     return true;
   }
   PyObject *modulus = PyLong_FromLongLong(length);
   PyObject *rest = modulus ? PyNumber_Remainder(item, modulus) : NULL;
-  if (rest) set_index(index, PyLong_AsLongLong(rest));
+  if (rest) describe_integer(PyLong_AsLongLong(rest), index);
   Py_XDECREF(modulus);
   Py_XDECREF(rest);
   return rest != NULL;
@@ -57,7 +58,7 @@ static bool load_indices(call *c, PyObject *const *items, Py_ssize_t count, subs
     if (loaded == STREW_MAX_RANK) return malformed("too many indices: the limit is 32");
     operand *index = &result->indices[loaded++];
     if (is_huge_integer(item)) {
-      set_index(index, 0); /* until its axis is known */
+      describe_integer(0, index); /* This stands in until its axis is known. */
     } else if (!load_operand(c, item, "an index", ROLE_SUBSCRIPT, index)) {
       return false;
     }
@@ -129,7 +130,7 @@ bool load_subscript(call *c, subscript *result) {
     } else {
       if (is_huge_integer(item) && !shrink_integer(c, item, axis, index)) return false;
       add_whole_axes(c, window, &axis, axes_spanned(index));
-      c->options.index_axes_first |= after_separator;
+      c->options.base.index_axes_first |= after_separator;
       result->entries[result->count++] = &(index++)->tensor;
       continue;
     }

@@ -22,8 +22,8 @@ Reading functions take `out`, `bounds`, `allow_negative`, and `fill`: what a dro
 `reduce` is "assign", "add", "mul", "min", "max" or "mean". A call that fails changes nothing.
 """
 
-# The extension's helpers, loaded now so that no call has to import them.
-from strew import _detours, _inputs  # noqa: F401
+# The extension's helpers are loaded now, so that no call has to import them.
+from strew import _inputs, _libraries  # noqa: F401
 from strew._core import (
     Plan,
     at,

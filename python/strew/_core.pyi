@@ -1,12 +1,11 @@
 # The build copies the signatures and docstrings below into the extension module.
 from collections.abc import Callable
 from types import EllipsisType
-from typing import Any, ParamSpec, Protocol, TypeAlias, TypeVar, final
+from typing import Any, Protocol, TypeAlias, TypeVar, final
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-_Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 
 class _DLPack(Protocol):
@@ -17,7 +16,10 @@ Operand: TypeAlias = ArrayLike | _DLPack
 _Entry: TypeAlias = Operand | Plan | slice | EllipsisType | None
 Subscript: TypeAlias = _Entry | tuple[_Entry, ...]
 
+_Report: TypeAlias = tuple[tuple[tuple[str, int], ...], str, int, str, int]
+
 __version__: str
+_REDUCTION_NAMES: dict[str, str]
 
 def scatter(
     data: Operand,
@@ -327,20 +329,36 @@ def release_memory() -> None:
     >>> strew.release_memory()
     """
 
-def _view_capsule(capsule: object, /) -> NDArray[Any]: ...
-def _empty(shape: tuple[int, ...], dtype: np.dtype[Any], large: bool, /) -> NDArray[Any]: ...
+def _resolve(
+    index: Operand,
+    size: int,
+    *,
+    axis: int = 0,
+    origin: tuple[int, ...] = ...,
+    bounds: str = "raise",
+    allow_negative: bool = True,
+) -> Any:
+    """Each value of an index on the CPU as an int64 position in [0, size), or -1 if it is dropped.
+
+    An error names `axis`, and adds `origin` to the bad value's coordinates.
+    """
+
 def _cache_idle_bytes() -> int: ...
 def _strategies() -> tuple[str, ...]: ...
 def _best_isa() -> int: ...
+def _explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> _Report: ...
 def _probed(
-    action: Callable[[], _Result], strategy: str | None, isa: int, miniature: bool, dry_run: bool, /
-) -> tuple[_Result, tuple[tuple[tuple[str, int], ...], str, int, str, int]]: ...
-def _use_host_threads(parallel_for: int, get_num_threads: int, /) -> None: ...
-def _on_host(
+    action: Callable[[], _Result], strategy: str | None, isa: int, miniature: bool, /
+) -> tuple[_Result, _Report]: ...
+def _use_torch_threads(parallel_for: int, get_num_threads: int, /) -> None: ...
+def _run_in_torch(
+    function: Callable[..., Any],
     stream: int,
-    fresh_out: bool,
-    function: Callable[_Parameters, _Result],
+    allocate: Callable[[tuple[int, ...], bool], Any] | None,
     /,
-    *args: _Parameters.args,
-    **kwargs: _Parameters.kwargs,
-) -> _Result: ...
+    *args: Any,
+    **kwargs: Any,
+) -> Any: ...
+def _shape_in_torch(
+    function: Callable[..., Any], stream: int, /, *args: Any
+) -> tuple[int, ...]: ...

@@ -1,113 +1,112 @@
-"""Reduces whatever users pass to a NumPy array in native byte order, or a DLPack capsule.
+"""Reads as NumPy arrays the objects that the extension does not read itself.
 
-The extension handles plain arrays and numbers itself, and calls this module for the rest.
+NumPy turns integers into floats or objects when no one integer type holds them all. The functions
+for indices and values undo that, so that no integer is lost or rounded twice.
 """
 
-import enum
-import sys
+import math
+import operator
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from strew import _core
-from strew._convert import Array, DType, convert, convert_items, exact_integers, native
-from strew._libraries import Tensor, wrap
+from strew._dtypes import DType
 
+Array = NDArray[Any]
 
-class Role(enum.IntEnum):
-    """Mirrors `role` in binding.h."""
-
-    DATA = 0
-    OUT = 1
-    INDEX = 2
-    SUBSCRIPT = 3
-    VALUES = 4
-    FILL = 5
+_INT64 = np.iinfo(np.int64)
 
 
-def refuse_masked(given: object, name: str) -> None:
-    masked = sys.modules.get("numpy.ma")
-    if masked and isinstance(given, masked.MaskedArray):
-        raise TypeError(f"{name} is a masked array, whose mask would be ignored")
-
-
-def _as_array(given: object, name: str) -> Array:
-    refuse_masked(given, name)
-    if isinstance(given, _core.Plan):
-        raise TypeError(f"{name} cannot be a Plan, which only stands for an index")
-    if type(given).__name__ == "PyCapsule":
-        return _core._view_capsule(given)
+def as_array(given: object, name: str) -> Array:
     try:
-        return native(np.asarray(given))
+        return np.asarray(given)
     except ValueError as error:
         raise ValueError(f"{name} is not an array: {error}") from None
 
 
-def _is_untyped(given: object, array: Array) -> bool:
+def _is_guessed(given: object, array: Array) -> bool:
     """Whether NumPy had to guess the array's type."""
-    if isinstance(given, np.ndarray | np.generic):
-        return False
     return array.dtype.kind == "O" or not hasattr(given, "__array__")
 
 
-def _fit_64_bits(whole: Array, name: str, saturate: bool) -> Array:
-    limits = np.iinfo(np.int64)
-    if whole.size == 0 or limits.min <= whole.min() <= whole.max() <= limits.max:
+def _exact_integers(given: object) -> Array | None:
+    """The items as Python integers in an array of objects, or None if one is no integer."""
+    objects = np.array(given, dtype=object)
+    try:
+        whole = [int(x) if isinstance(x, np.bool_) else operator.index(x) for x in objects.flat]
+    except TypeError:
+        return None
+    return np.array(whole, dtype=object).reshape(objects.shape)
+
+
+def _in_64_bits(whole: Array) -> Array | None:
+    if whole.size == 0 or _INT64.min <= whole.min() <= whole.max() <= _INT64.max:
         return whole.astype(np.int64)
-    if 0 <= whole.min() <= whole.max() < 2**64:
-        return whole.astype(np.uint64)
+    return whole.astype(np.uint64) if 0 <= whole.min() <= whole.max() < 2**64 else None
+
+
+def _first_outside(whole: Array, low: int, high: int) -> int:
+    return int(np.flatnonzero((whole < low) | (whole > high))[0])
+
+
+def as_index(given: object, name: str, saturate: bool) -> Array:
+    array = as_array(given, name)
+    may_be_integers = array.dtype.kind in "fO" and _is_guessed(given, array)
+    if not may_be_integers or (whole := _exact_integers(given)) is None:
+        return array
+    if (fitted := _in_64_bits(whole)) is not None:
+        return fitted
     if saturate:
-        return np.asarray(np.clip(whole, limits.min, limits.max), dtype=np.int64)
-    position = int(np.flatnonzero((whole < limits.min) | (whole > limits.max))[0])
+        return np.asarray(np.clip(whole, _INT64.min, _INT64.max), dtype=np.int64)
+    position = _first_outside(whole, _INT64.min, _INT64.max)
     raise IndexError(
         f"{name} holds {whole.flat[position]} at position {position}, which is beyond 64 bits"
     )
 
 
-def as_index(given: object, name: str, saturate: bool) -> Array:
-    array = _as_array(given, name)
-    if _is_untyped(given, array) and array.dtype.kind in "fO":
-        whole = exact_integers(given)
-        if whole is not None:
-            return _fit_64_bits(whole, name, saturate)
-    return array
+def _as_integer_values(whole: Array, name: str, dtype: DType) -> Array:
+    if (fitted := _in_64_bits(whole)) is not None:
+        return fitted
+    low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    first = whole.flat[_first_outside(whole, low, high)]
+    raise ValueError(f"{name} holds {first}, which does not fit {dtype}")
 
 
-def open_operand(
-    given: object, name: str, role: int, lead: Tensor | None, saturate: bool
-) -> tuple[object, Tensor | None, bool]:
-    """Return the array or capsule, its library, and whether it is writable whatever it says.
-
-    `lead` is the call's data, whose stream the call runs on.
-    """
-    tensor = wrap(given, name)
-    if tensor is not None:
-        if role == Role.OUT:
-            tensor.check_writable()
-        return tensor.export_for(lead), tensor, tensor.always_writable
-    if role == Role.OUT and not isinstance(given, np.ndarray):
-        raise ValueError(f"{name} must be an array to write to, not a {type(given).__name__}")
-    if role not in (Role.INDEX, Role.SUBSCRIPT):
-        return _as_array(given, name), None, False
-    index = as_index(given, name, saturate)
-    if role == Role.SUBSCRIPT and index.dtype.kind in "OSU":
-        raise IndexError(
-            "a subscript holds only integers, slices, '...', None, and integer or boolean "
-            f"arrays, not {given!r:.60}"
-        )
-    return index, None, False
+def _may_have_rounded(array: Array) -> bool:
+    if array.dtype in (np.float64, np.complex128):
+        return bool((np.abs(array.real) >= 2**53).any())
+    return array.dtype.kind == "O"
 
 
-def as_values(given: object, name: str, role: int, dtype: DType, lead: Tensor | None) -> object:
-    """The array or capsule of `given` converted to `dtype`, on the device where it was."""
-    tensor = wrap(given, name)
-    array = _as_array(given, name) if tensor is None else tensor.on_host()
-    if role == Role.FILL and array.size != 1:
-        raise ValueError(f"{name} must be one value, but has shape {array.shape}")
-    if tensor is None and isinstance(given, list | tuple | range | int | bytes | str | float):
-        return convert_items(given, array, dtype, name)
-    if tensor is None and array.dtype.kind == "O" and _is_untyped(given, array):
-        return convert_items(array, array, dtype, name)
-    array = convert(array, dtype, name)
-    if tensor is None or not tensor.on_gpu or array.size == 1:
+def _to_double(number: Any, round_to_odd: bool) -> Any:
+    """Rounding to odd leaves the core's rounding to a narrower type as if it were the only one."""
+    if not isinstance(number, int | np.integer):
+        return number
+    whole = int(number)
+    spare = whole.bit_length() - 53
+    if round_to_odd and spare > 0:
+        whole = (whole >> spare | (whole % (1 << spare) != 0)) << spare
+    try:
+        return float(whole)
+    except OverflowError:
+        return math.inf if whole > 0 else -math.inf
+
+
+def as_values(given: object, name: str, dtype: DType) -> Array:
+    """An array from which the core's conversion to `dtype` gives the right values."""
+    array = as_array(given, name)
+    if not (_is_guessed(given, array) or isinstance(given, bytes | str)):
         return array
-    return type(tensor)(tensor.upload(array), name).export_for(lead)
+    if array.size == 0:
+        return np.empty(array.shape, dtype)
+    if array.dtype.kind == dtype.kind in "SU" and array.itemsize < dtype.itemsize:
+        return array.astype(dtype)
+    if dtype.kind in "biu":
+        whole = _exact_integers(given) if array.dtype.kind in "fO" else None
+        return array if whole is None else _as_integer_values(whole, name, dtype)
+    if not _may_have_rounded(array):
+        return array
+    objects = np.array(given, dtype=object)
+    is_narrow = dtype not in (np.float64, np.complex128)
+    return np.array([_to_double(x, is_narrow) for x in objects.flat]).reshape(objects.shape)

@@ -1,61 +1,40 @@
-"""What differs between the libraries whose tensors arrive through DLPack.
+"""Adapters for what differs between the libraries whose tensors arrive through DLPack.
 
 None of them is imported here: whoever holds one of their tensors has done that already.
 """
 
-import ctypes
-import functools
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from strew import _core
-from strew._convert import Array, DType, stored_part
+from strew import _cuda_driver
+from strew._dtypes import DType
 
-_CUDA_DEVICE_TYPES = (2, 13)  # DLPack's numbers for device memory and managed memory
-_LEGACY_DEFAULT_STREAM = 1  # how DLPack spells stream 0
+Array = NDArray[Any]
+Shape = tuple[int, ...]
 
-
-def _as_plain_bits(array: Array) -> Array:
-    """The stored elements, in a type of the same width that every library has."""
-    stored = np.array(array[stored_part(array.strides)], order="C")
-    return stored.view(np.complex128 if array.itemsize == 16 else f"i{array.itemsize}")
+_CUDA_DEVICE_TYPES = (2, 13)  # These are DLPack's numbers for device memory and managed memory.
+_LEGACY_DEFAULT_STREAM = 1  # This is how DLPack spells stream 0.
 
 
-@functools.cache
-def _driver() -> ctypes.CDLL:
-    try:
-        return ctypes.CDLL("libcuda.so.1")
-    except OSError as error:
-        raise RuntimeError(f"there is no CUDA driver: {error}") from None
+def _corner(lengths: Sequence[int | None]) -> tuple[Any, ...]:
+    """The subscript for a leading corner, where None stands for a whole axis."""
+    return (*map(slice, lengths), ...)
 
 
-def _call_driver(function: str, *args: object) -> None:
-    if status := getattr(_driver(), function)(*args):
-        raise RuntimeError(f"{function} failed with CUDA error {status}")
-
-
-@functools.cache
-def _own_stream(ordinal: int) -> int:
-    """A non-blocking stream in the device's primary context, kept for the process's life."""
-    device, context, stream = ctypes.c_int(), ctypes.c_void_p(), ctypes.c_void_p()
-    _call_driver("cuInit", 0)
-    _call_driver("cuDeviceGet", ctypes.byref(device), ordinal)
-    _call_driver("cuDevicePrimaryCtxRetain", ctypes.byref(context), device)
-    _call_driver("cuCtxPushCurrent_v2", context)
-    try:
-        _call_driver("cuStreamCreate", ctypes.byref(stream), 1)
-    finally:
-        _call_driver("cuCtxPopCurrent_v2", ctypes.byref(context))
-    return stream.value or 0
+def _as_common_type(array: Array) -> Array:
+    """The same bits, in a type of the same width that every library has."""
+    return array.view(np.complex128 if array.itemsize == 16 else f"i{array.itemsize}")
 
 
 class Tensor:
     """A tensor of any library. On a GPU, the call runs on strew's own stream and waits for it."""
 
-    always_writable = False  # although the library's capsules may not say so
-    has_guests = False  # the call reads or writes another library's memory on this one's stream
+    always_writable = False  # If it is true, the library's capsules need not say so.
+    mixes_libraries = False  # The call uses another library's memory on this one's stream.
 
     def __init__(self, tensor: Any, name: str) -> None:
         self.tensor, self.name = tensor, name
@@ -65,7 +44,7 @@ class Tensor:
     @property
     def stream(self) -> int:
         """The stream of a call whose data this is."""
-        return _own_stream(self.device_id) if self.on_gpu else 0
+        return _cuda_driver.own_stream(self.device_id) if self.on_gpu else 0
 
     def export(self, stream: int) -> object:
         """A capsule or a NumPy array, whose contents are ready for work on `stream`."""
@@ -73,7 +52,7 @@ class Tensor:
         try:
             try:
                 return self.tensor.__dlpack__(stream=wanted, max_version=(1, 1))
-            except TypeError:  # a producer from before DLPack 1.0
+            except TypeError:  # The producer is older than DLPack 1.0.
                 return self.tensor.__dlpack__(stream=wanted)
         except BufferError as error:
             raise TypeError(f"{self.name} cannot be shared through DLPack: {error}") from None
@@ -81,7 +60,7 @@ class Tensor:
     def export_for(self, lead: "Tensor | None") -> object:
         """`export`, for the call whose data is `lead`."""
         if lead is not None and self.on_gpu and type(lead) is not type(self):
-            lead.has_guests = True
+            lead.mixes_libraries = True
         return self.export((lead or self).stream)
 
     def check_writable(self) -> None:
@@ -92,33 +71,28 @@ class Tensor:
 
     def wait(self) -> None:
         """Wait for the queued GPU call, unless the stream orders it for every operand's owner."""
-        _call_driver("cuStreamSynchronize", ctypes.c_void_p(self.stream))
+        _cuda_driver.synchronize(self.stream)
 
-    def new(self, shape: tuple[int, ...], dtype: DType, large: bool) -> tuple[Any, object]:
-        """A result that goes with this tensor, and its memory as `export` gives it."""
-        if self.on_gpu:
-            result = self._empty(shape, dtype)
-            return result, type(self)(result, "the result").export(self.stream)
-        array = _core._empty(shape, dtype, large)
-        return array, array
+    def new_on_gpu(self, shape: Shape, dtype: DType) -> tuple[Any, object]:
+        """A result on this tensor's GPU, and its memory as `export` gives it."""
+        result = self._empty(shape, dtype)
+        return result, type(self)(result, "the result").export(self.stream)
 
-    def _empty(self, shape: tuple[int, ...], dtype: DType) -> Any:
+    def _empty(self, shape: Shape, dtype: DType) -> Any:
         raise TypeError(f"strew cannot make a {type(self.tensor).__name__} on a GPU: pass `out`")
 
-    def finish(self, result: Any) -> Any:
-        """What the caller gets for a result of `new`, once it is filled."""
-        if self.on_gpu or not hasattr(self.tensor, "__array_namespace__"):
+    def adopt(self, result: Array) -> Any:
+        """What the caller gets for a finished result on the CPU."""
+        if not hasattr(self.tensor, "__array_namespace__"):
             return result
         return self.tensor.__array_namespace__().from_dlpack(result)
 
-    def on_host(self) -> Array:
-        """The elements as a NumPy array: a view on the CPU, and a copy from a GPU."""
-        if self.on_gpu:
-            raise TypeError(f"{self.name} is on a GPU, and must have the data's type already")
-        return _core._view_capsule(self.export(0))
+    def download(self, shape: Shape) -> object:
+        """A capsule or a NumPy array on the CPU, with the leading corner of this GPU tensor."""
+        raise TypeError(f"{self.name} is on a GPU, and must have the data's type already")
 
-    def upload(self, array: Array) -> Any:
-        """A tensor with the array's bits, on this tensor's device."""
+    def upload(self, array: Array, shape: Shape) -> Any:
+        """A tensor on this tensor's GPU, with the array's bits broadcast to `shape`."""
         raise TypeError(f"strew cannot copy an array to the device of {self.name}")
 
 
@@ -135,7 +109,7 @@ class TorchTensor(Tensor):
                 "detach it, or use strew.torch"
             )
         if tensor.layout != self.torch.strided or tensor.is_nested or tensor.is_quantized:
-            raise TypeError(f"{name} is sparse, nested or quantized, not a plain strided tensor")
+            raise TypeError(f"{name} is sparse, nested or quantized, not a dense strided tensor")
         if not (self.on_gpu or tensor.is_cpu):
             raise TypeError(f"{name} is on {tensor.device}, which is neither CPU nor CUDA")
 
@@ -150,8 +124,8 @@ class TorchTensor(Tensor):
 
     def export(self, stream: int) -> object:
         tensor = self.tensor
-        if self._is_lazy():  # DLPack cannot carry these bits
-            stored = tensor[stored_part(tensor.stride())]
+        if self._is_lazy():  # DLPack cannot carry these two flags.
+            stored = tensor[_corner([None if stride else 1 for stride in tensor.stride()])]
             tensor = stored.resolve_conj().resolve_neg().expand(tensor.shape)
         if self.on_gpu and stream != self.stream:
             with self.torch.cuda.device(tensor.device):
@@ -169,33 +143,45 @@ class TorchTensor(Tensor):
         self.torch.autograd.graph.increment_version(self.tensor)
 
     def wait(self) -> None:
-        if self.has_guests:
+        if self.mixes_libraries:
             self.torch.cuda.current_stream(self.tensor.device).synchronize()
 
-    def new(self, shape: tuple[int, ...], dtype: DType, large: bool) -> tuple[Any, object]:
-        torch = self.torch
-        torch_dtype = torch.int64 if dtype == np.int64 else self.tensor.dtype
-        if large and not self.on_gpu:
-            array = _core._empty(shape, dtype, large)
-            flat = torch.frombuffer(array.reshape(-1).view(np.uint8), dtype=torch_dtype)
-            return flat.resize_(shape), array
+    def _empty(self, shape: Shape, dtype: DType) -> Any:
+        torch_dtype = self.torch.int64 if dtype == np.int64 else self.tensor.dtype
         try:
-            result = torch.empty(shape, dtype=torch_dtype, device=self.tensor.device)
-        except torch.OutOfMemoryError as error:
+            return self.torch.empty(shape, dtype=torch_dtype, device=self.tensor.device)
+        except self.torch.OutOfMemoryError as error:
             raise MemoryError(str(error)) from None
-        return result, torch.utils.dlpack.to_dlpack(result)
 
-    def finish(self, result: Any) -> Any:
-        return result
+    def download(self, shape: Shape) -> object:
+        return TorchTensor(self.tensor[_corner(shape)].cpu(), self.name).export(0)
 
-    def on_host(self) -> Array:
-        stored = self.tensor[stored_part(self.tensor.stride())].cpu()
-        array = _core._view_capsule(TorchTensor(stored, self.name).export(0))
-        return np.broadcast_to(array, self.tensor.shape)
+    def upload(self, array: Array, shape: Shape) -> Any:
+        return self.torch.from_numpy(_as_common_type(array)).to(self.tensor.device).expand(shape)
 
-    def upload(self, array: Array) -> Any:
-        stored = self.torch.from_numpy(_as_plain_bits(array))
-        return stored.to(self.tensor.device).expand(array.shape)
+
+def torch_entry_points() -> tuple[Any, ...]:
+    """What the extension needs to handle PyTorch's CPU tensors without an adapter."""
+    torch = sys.modules["torch"]
+
+    def empty_strided(shape: Shape, strides: Shape, dtype: Any) -> Any:
+        return torch.empty_strided(shape, strides, dtype=dtype, device="cpu")
+
+    def from_array(array: Array, dtype: Any) -> Any:
+        return torch.frombuffer(array.reshape(-1).view(np.uint8), dtype=dtype).resize_(array.shape)
+
+    # Inductor's own allocator skips the dispatcher, which costs more than a small call.
+    guards = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
+    return (
+        torch.Tensor,
+        getattr(torch.Tensor, "__dlpack_c_exchange_api__", None),
+        torch.int64,
+        torch.utils.dlpack.to_dlpack,
+        getattr(guards, "_empty_strided_cpu", empty_strided),
+        from_array,
+        torch.autograd.graph.increment_version,
+        ("requires_grad", "is_neg", "is_conj", "dtype"),
+    )
 
 
 class CupyArray(Tensor):
@@ -211,22 +197,21 @@ class CupyArray(Tensor):
             return super().export(stream)
 
     def wait(self) -> None:
-        if self.has_guests:
+        if self.mixes_libraries:
             with self.tensor.device:
                 sys.modules["cupy"].cuda.get_current_stream().synchronize()
 
-    def _empty(self, shape: tuple[int, ...], dtype: DType) -> Any:
+    def _empty(self, shape: Shape, dtype: DType) -> Any:
         with self.tensor.device:
             return sys.modules["cupy"].empty(shape, dtype)
 
-    def on_host(self) -> Array:
-        stored = self.tensor[stored_part(self.tensor.strides)].get()
-        return np.broadcast_to(stored, self.tensor.shape)
+    def download(self, shape: Shape) -> object:
+        return self.tensor[_corner(shape)].get()
 
-    def upload(self, array: Array) -> Any:
+    def upload(self, array: Array, shape: Shape) -> Any:
         cupy = sys.modules["cupy"]
         with self.tensor.device:
-            return cupy.broadcast_to(cupy.asarray(_as_plain_bits(array)), array.shape)
+            return cupy.broadcast_to(cupy.asarray(_as_common_type(array)), shape)
 
 
 class JaxArray(Tensor):
@@ -241,27 +226,24 @@ class JaxArray(Tensor):
         super().__init__(tensor, name)
 
     def export(self, stream: int) -> object:
-        return super().export(stream) if self.on_gpu else self.on_host()
+        return super().export(stream) if self.on_gpu else np.asarray(self.tensor)
 
     def check_writable(self) -> None:
         raise ValueError(f"{self.name} is a JAX array, which is read-only")
 
-    def _empty(self, shape: tuple[int, ...], dtype: DType) -> Any:
+    def _empty(self, shape: Shape, dtype: DType) -> Any:
         with self.jax.enable_x64(True):
             return self.jax.numpy.zeros(shape, dtype, device=self.tensor.device)
 
-    def finish(self, result: Any) -> Any:
-        return result if self.on_gpu else self._put(result)
-
-    def on_host(self) -> Array:
-        return np.asarray(self.tensor)
-
-    def upload(self, array: Array) -> Any:
-        return self._put(np.array(array))
-
-    def _put(self, array: Array) -> Any:
+    def adopt(self, result: Array) -> Any:
         with self.jax.enable_x64(True):
-            return self.jax.device_put(array, self.tensor.device)
+            return self.jax.device_put(result, self.tensor.device)
+
+    def download(self, shape: Shape) -> object:
+        return np.asarray(self.tensor)[_corner(shape)]
+
+    def upload(self, array: Array, shape: Shape) -> Any:
+        return self.adopt(np.array(np.broadcast_to(array, shape)))
 
 
 _LIBRARIES = (
@@ -271,11 +253,21 @@ _LIBRARIES = (
 )
 
 
-def wrap(given: object, name: str) -> Tensor | None:
-    """None for what NumPy should read."""
-    if isinstance(given, np.ndarray) or not hasattr(type(given), "__dlpack__"):
-        return None
-    for module, class_name, library in _LIBRARIES:
-        if isinstance(given, getattr(sys.modules.get(module), class_name, ())):
-            return library(given, name)
-    return Tensor(given, name)
+def _adapter_for(tensor: object, name: str) -> Tensor:
+    for module, class_name, adapter in _LIBRARIES:
+        if isinstance(tensor, getattr(sys.modules.get(module), class_name, ())):
+            return adapter(tensor, name)
+    return Tensor(tensor, name)
+
+
+def open_tensor(
+    tensor: object, name: str, lead: Tensor | None, is_out: bool
+) -> tuple[Tensor, object, bool]:
+    """Return its adapter, its capsule or array, and whether it is writable whatever that says.
+
+    `lead` is the call's data, on whose stream the call runs.
+    """
+    adapter = _adapter_for(tensor, name)
+    if is_out:
+        adapter.check_writable()
+    return adapter, adapter.export_for(lead), adapter.always_writable

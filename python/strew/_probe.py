@@ -10,23 +10,8 @@ _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 
 STRATEGIES = _core._strategies()
-INSTRUCTION_SETS = ("baseline", "avx2", "avx512")[: _core._best_isa()]  # those this CPU has
-
-_EXPLAINABLE: tuple[object, ...] = (
-    _core.at,
-    _core.gather,
-    _core.gather_nd,
-    _core.gather_slices,
-    _core.index_get,
-    _core.index_put,
-    _core.propagate,
-    _core.put_along_axis,
-    _core.scatter,
-    _core.scatter_nd,
-    _core.scatter_slices,
-    _core.segment_reduce,
-    _core.take_along_axis,
-)
+# These are the instruction sets that this CPU has.
+INSTRUCTION_SETS = ("baseline", "avx2", "avx512")[: _core._best_isa()]
 
 
 @dataclass(frozen=True)
@@ -46,7 +31,6 @@ def probe(
     strategy: str | None = None,
     instruction_set: str | None = None,
     miniature: bool = False,
-    dry_run: bool = False,
 ) -> tuple[_Result, Explanation]:
     """Return `action()`, and how the last strew call that it made on this thread ran.
 
@@ -54,7 +38,7 @@ def probe(
     small inputs take the paths of large ones.
     """
     isa = INSTRUCTION_SETS.index(instruction_set) + 1 if instruction_set else 0
-    result, report = _core._probed(action, strategy, isa, miniature, dry_run)
+    result, report = _core._probed(action, strategy, isa, miniature)
     return result, Explanation(*report)
 
 
@@ -71,6 +55,4 @@ def explain(
     >>> sorted(how.loops), how.threads, bool(data.any())
     ([('slice', 8), ('updates', 3)], 1, False)
     """
-    if not any(function is known for known in _EXPLAINABLE):
-        raise TypeError(f"explain() takes one of strew's indexing functions, not {function!r}")
-    return probe(lambda: function(*args, **kwargs), dry_run=True)[1]
+    return Explanation(*_core._explain(function, *args, **kwargs))

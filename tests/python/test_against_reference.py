@@ -189,6 +189,25 @@ def test_few_updates_in_place_on_a_byte_swapped_array(name):
     assert_same_bits(swapped.astype("f4"), expected)
 
 
+@pytest.mark.parametrize("dtype", [dtype for dtype in DTYPES if dtype.itemsize > 1], ids=str)
+def test_any_subscript_of_a_small_part_of_a_byte_swapped_array(dtype):
+    rng = seeded("part", dtype)
+    for reduce, _ in itertools.product(REDUCTIONS, range(8)):
+        calls = Calls(rng, dtype)
+        part, index, _, shape = calls.subscript()
+        data, updates = values(rng, (200, *part.shape), dtype), values(rng, shape, dtype)
+        keywords = calls.options | {"reduce": reduce, "include_self": bool(rng.integers(2))}
+        expected = data.copy()
+        expected[7] = reference.index_put(data[7, ...], index, updates, **keywords)
+        index = (slice(7, 8), *index)
+        shape = strew.index_get(data, index, **calls.options).shape
+        held = relaid(rng, byte_swapped(data))
+        result = on_any_path(
+            rng, strew.index_put, held, index, updates.reshape(shape), out=held, **keywords
+        )
+        check_result(result, held, expected)
+
+
 @pytest.mark.parametrize(
     "subscript",
     [

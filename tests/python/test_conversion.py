@@ -2,6 +2,7 @@
 
 import ctypes
 import ctypes.util
+import math
 import platform
 from contextlib import contextmanager
 from fractions import Fraction
@@ -9,7 +10,8 @@ from fractions import Fraction
 import ml_dtypes
 import numpy as np
 import pytest
-from generators import BFLOAT16, DTYPES, INTEGERS
+from generators import BFLOAT16, DTYPES, INTEGERS, byte_swapped, relaid, values
+from reference import assert_same_bits
 
 import strew
 
@@ -130,3 +132,57 @@ def test_the_callers_flush_to_zero_mode_changes_nothing():
         still_flushing = single + single
     assert [float(result[0]) for result in results] == [tiny] * 6
     assert (doubled[0], still_flushing[0]) == (2 * tiny, 0)
+
+
+@pytest.mark.parametrize("target", DTYPES, ids=str)
+def test_long_arrays_convert_as_their_elements_do(target):
+    """They pass through vector loops in several pieces, and through copies if they are strided."""
+    rng = np.random.default_rng(0)
+    for source in (dtype for dtype in DTYPES if rank(dtype) <= rank(target)):
+        given = values(rng, (3, 211), source)
+        if rank(target) == 0:
+            exact = given.astype(object) + 0
+            low, high = (
+                (0, 1) if target.kind == "b" else (np.iinfo(target).min, np.iinfo(target).max)
+            )
+            given = np.clip(exact, low, high).astype(source)
+            expected = given.astype(target)
+        else:
+            expected = np.array([nearest(number, target) for number in given.flat], target)
+        for held in (given, relaid(rng, given), relaid(rng, byte_swapped(given))):
+            result = strew.index_put(np.zeros(given.shape, target), ..., held)
+            assert_same_bits(result, expected.reshape(given.shape))
+
+
+def nearest(number, dtype):
+    if dtype.kind == "c":
+        part = np.finfo(dtype).dtype
+        parts = (
+            (number.real, number.imag) if isinstance(number, np.complexfloating) else (number, 0)
+        )
+        return complex(*(nearest(x, part) for x in parts))
+    exact = int(number) if isinstance(number, int | np.integer | np.bool_) else float(number)
+    if exact == 0 or not math.isfinite(exact):
+        return float(exact)
+    return math.copysign(rounded(exact, dtype), exact)
+
+
+@pytest.mark.parametrize("hold", [list, np.array, lambda x: np.array(x, ">i4")])
+def test_only_the_values_that_are_used_need_to_fit(hold):
+    data, drop = np.zeros(3, np.uint8), {"bounds": "drop", "allow_negative": False}
+    assert strew.scatter(data, [2, 0], hold([1, 2, 300])).tolist() == [2, 0, 1]
+    assert strew.scatter(data, [-1, 1], hold([-100, 7]), **drop).tolist() == [0, 7, 0]
+    plan = strew.Plan([-1, 1], 3, **drop)
+    assert strew.scatter_slices(data, plan, hold([-100, 7])).tolist() == [0, 7, 0]
+    grid, mask = np.zeros((2, 2), np.uint8).T, [False, True]
+    assert strew.index_put(grid, (mask, [5, 0]), hold([999, 3]), **drop).tolist() == [
+        [0, 0],
+        [3, 0],
+    ]
+    assert strew.put_along_axis(grid, [9, 1], hold([999, 3]), None, **drop)[0, 1] == 3
+    with pytest.raises(ValueError, match="src holds 256,"):
+        strew.scatter(data, [-1, 1, 1, 2], hold([-100, 256, 7, 257]), out=data, **drop)
+    with pytest.raises(ValueError, match="values holds -1,"):
+        strew.index_put(grid, [-1, 0], hold([-1, 0]), out=grid, **drop)
+    assert not data.any()
+    assert not grid.any()

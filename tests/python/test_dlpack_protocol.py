@@ -219,6 +219,13 @@ def test_gpu_values_of_another_type_are_converted_without_being_written_out(cupy
     assert [upload.view(np.float32).tolist() for upload in cupy.uploads] == [[[1, 2]]]
 
 
+def test_only_the_used_corner_of_gpu_values_is_converted(cupy):
+    data, src = OnGpu(np.zeros(2, np.int8)), OnGpu([1, 2, 300])
+    with pytest.raises(RuntimeError):
+        strew.scatter(data, OnGpu([1, 0]), src, out=data)
+    assert [upload.tolist() for upload in cupy.uploads] == [[1, 2]]
+
+
 def test_operands_on_different_devices(cupy):
     with pytest.raises(ValueError, match="(?i)device|cuda"):
         strew.gather([1.0, 2.0], OnGpu([0, 1]))

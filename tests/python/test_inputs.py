@@ -182,3 +182,61 @@ def test_reading_a_slice_into_the_same_array():
     subscript = np.s_[:0:-1, [3, 0, 0, 1]]
     expected = data[subscript]
     assert np.array_equal(strew.index_get(data, subscript, out=data[1:]), expected)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        [True, False],
+        [True, 2],
+        [[1, 2], (3, 4.5)],
+        [False, 1, 2.5, 3j],
+        [np.int64(-3), np.float64(0.5)],
+        [np.float32(1), np.float32(2)],
+        [2**53 + 1, 0.5],
+        [2**63, 2**63 + 1],
+        [[[-0.0]], [[np.nan]]],
+        [[], []],
+        [np.arange(2), [2, 3]],
+        1j,
+    ],
+    ids=repr,
+)
+def test_lists_are_read_as_numpy_reads_them(given):
+    assert_same_bits(strew.index_get(given, ...), np.array(given))
+
+
+def test_lists_that_are_no_arrays():
+    endless = []
+    endless.append(endless)
+    for given in ([[1, 2], [3]], [[1], 2], [1, [2]], endless):
+        with pytest.raises(ValueError, match="data is not an array"):
+            strew.index_get(given, ...)
+
+
+def test_byte_order_within_nested_records():
+    dtype = np.dtype(
+        [("a", ">i2", (2,)), ("b", [("c", "u1"), ("d", ">f4")]), ("e", "<u2"), ("f", "S5")]
+    )
+    data = np.array([((1, 2), (3, 4.5), 6, b"seven"), ((8, 9), (10, 11.5), 12, b"x")], dtype)
+    for out in (None, np.zeros(2, dtype), np.zeros(2, dtype.newbyteorder())):
+        assert (strew.gather(data, [1, 0], out=out) == data[::-1]).all()
+        assert (strew.scatter(data, [1, 0], data, out=out) == data[::-1]).all()
+
+
+@pytest.mark.parametrize("length", [4, 400])
+def test_an_out_that_is_the_data_in_the_other_byte_order(length):
+    data = np.arange(length, dtype="i4")
+    expected = data.copy()
+    expected[1] += 5
+    assert np.array_equal(strew.scatter(data, [1], 5, reduce="add", out=data.view(">i4")), expected)
+
+
+def test_inputs_that_overlap_a_byte_swapped_target():
+    data = np.zeros(400, ">i4")
+    data[:2] = 1, 0
+    expected = data.astype("i4")
+    raw = data.view("<i4")[:2].copy()
+    expected[[1, 0]] += raw
+    strew.scatter(data, data[:2], data.view("<i4")[:2], reduce="add", out=data)
+    assert np.array_equal(data, expected)

@@ -12,9 +12,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from generators import run_python
+import reference
+from generators import BOUNDS, INTEGERS, run_python
 
 import strew
+from strew import _core
 from strew._probe import INSTRUCTION_SETS, STRATEGIES, probe
 
 ROOT = Path(__file__).parents[2]
@@ -144,6 +146,28 @@ def test_explain_refuses_what_the_call_would():
     with pytest.raises(TypeError, match="strew's"):
         strew.explain(np.take, [1], [0])
     assert strew.gather([1], [0]) == [1]
+
+
+def test_a_call_made_while_explain_reads_an_argument_is_a_real_one():
+    class Lazy:
+        def __array__(self, dtype=None, copy=None):
+            return strew.gather([4, 0], [1])
+
+    assert strew.explain(strew.gather, [1], Lazy()).strategy in STRATEGIES
+
+
+@pytest.mark.parametrize("bounds", BOUNDS[1:])
+@pytest.mark.parametrize("allow_negative", [True, False])
+def test_the_adapters_get_the_bounds_rule_from_the_core(bounds, allow_negative):
+    options = {"bounds": bounds, "allow_negative": allow_negative}
+    for dtype in INTEGERS:
+        limits = np.iinfo(dtype)
+        numbers = [n for n in (limits.min, -8, -7, -1, 0, 6, 7, limits.max) if n >= limits.min]
+        expected = [reference.resolve(number, 7, **options) for number in numbers]
+        found = _core._resolve(np.array(numbers, dtype)[::-1], 7, **options)[::-1]
+        assert found.tolist() == [-1 if position is None else position for position in expected]
+    with pytest.raises(IndexError, match=r"index 9 at position \(11, 20\) .* axis 3 of length 7"):
+        _core._resolve([[0], [9]], 7, axis=3, origin=(10, 20))
 
 
 def run_demo(*args):

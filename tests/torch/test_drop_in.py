@@ -187,6 +187,6 @@ def test_a_lack_of_memory_is_an_error_and_not_other_bits(monkeypatch):
     def refuse(*_):
         raise MemoryError("no memory for 9 bytes of scratch")
 
-    monkeypatch.setattr(strew.torch._host, "run_as_kernel", refuse)
+    monkeypatch.setattr(strew.torch._runtime, "run_as_kernel", refuse)
     with strew.torch.enabled(), pytest.raises(torch.OutOfMemoryError, match="9 bytes of scratch"):
         strew_is_on()

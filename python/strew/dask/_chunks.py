@@ -92,7 +92,7 @@ def _unless_broadcast(chunks: Chunks, shape: tuple[int, ...]) -> Chunks:
 
 def rechunked(array: da.Array, chunks: Chunks) -> da.Array:
     result: da.Array
-    if array.size == 0:  # Dask leaves the chunks of an empty array as they are
+    if array.size == 0:  # Dask leaves the chunks of an empty array as they are.
         result = da.empty(array.shape, dtype=array.dtype, chunks=chunks)
     else:
         result = array.rechunk(chunks)

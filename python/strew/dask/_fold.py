@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 import strew
+from strew._core import _REDUCTION_NAMES
 
 from ._route import BadIndex, Piece
 
 Array = NDArray[Any]
 
-_ARITHMETIC = {"add", "sum", "mul", "multiply", "prod", "mean"}
+_ARITHMETIC = {"add", "mul", "mean"}
 _HALVES = {"float16", "bfloat16"}
 _LOW_32_BITS = 0xFFFFFFFF
 
@@ -22,7 +23,7 @@ class State(NamedTuple):
     """A block, part of the way through its updates."""
 
     values: Array
-    counts: NDArray[np.int64]  # updates so far, for each row
+    counts: NDArray[np.int64]  # Each row has had this many updates so far.
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Fold:
                 raise IndexError(piece.message)
             if len(piece.rows) == 0:
                 continue
-            if not is_own_copy:  # Dask may run this task again on the same inputs
+            if not is_own_copy:  # Dask may run this task again on the same inputs.
                 state, is_own_copy = State(state.values.copy(), state.counts.copy()), True
             self._apply(state, piece)
             strew.scatter_slices(state.counts, piece.rows, 1, reduce="add", out=state.counts)
@@ -171,7 +172,7 @@ class ArgFold(Fold):
 def choose_fold(
     dtype: np.dtype[Any], reduce: str, include_self: bool, order: str, updates: int
 ) -> Fold:
-    reduce = reduce.lower()
+    reduce = _REDUCTION_NAMES[reduce.lower()]
     rules = (dtype, reduce, include_self, order)
     if dtype.name in _HALVES and reduce in _ARITHMETIC:
         return WideFold(*rules, np.dtype(np.float32))

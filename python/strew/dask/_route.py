@@ -7,14 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 import strew
+from strew._core import _resolve
 
 
 @dataclass(frozen=True)
 class Addressing:
     """How index values map to the blocks of an axis."""
 
-    axis: int  # as the caller numbers it
-    edges: NDArray[np.int64]  # the first row of each block, then the length of the axis
+    axis: int  # This is the caller's number for it.
+    edges: NDArray[np.int64]  # These are each block's first row, and then the axis length.
     bounds: str
     allow_negative: bool
 
@@ -23,10 +24,10 @@ class Route(NamedTuple):
     """An index chunk grouped by block. Each group keeps its order; dropped entries come last."""
 
     shape: tuple[int, ...]
-    origin: tuple[int, ...]  # where the chunk starts in the whole index
-    positions: NDArray[np.int64]  # in the flattened chunk
-    rows: NDArray[np.int64]  # in the whole axis
-    starts: NDArray[np.int64]  # of each group
+    origin: tuple[int, ...]  # The chunk starts here in the whole index.
+    positions: NDArray[np.int64]  # They count in the flattened chunk.
+    rows: NDArray[np.int64]  # They count in the whole axis.
+    starts: NDArray[np.int64]  # Each group starts at one of these.
 
     def group(self, block: int) -> slice:
         return slice(self.starts[block], self.starts[block + 1])
@@ -41,24 +42,9 @@ class BadIndex(NamedTuple):
 class Piece(NamedTuple):
     """The updates that one chunk has for one block. It owns its memory, so it can spill alone."""
 
-    rows: NDArray[np.int64]  # in the block
-    values: NDArray[Any]  # a slice for each row, or one for all
-    positions: NDArray[np.int64] | None  # in the whole index
-
-
-def _describe(
-    index: NDArray[np.integer[Any]], at: int, origin: tuple[int, ...], addressing: Addressing
-) -> BadIndex:
-    """In the core's words, but with the position in the whole index."""
-    place = np.unravel_index(at, index.shape)
-    position = tuple(int(start + step) for start, step in zip(origin, place, strict=True))
-    value = int(index[place])
-    is_forbidden = value < 0 and not addressing.allow_negative
-    return BadIndex(
-        f"index {value} at position {position[0] if index.ndim == 1 else position} is out of range "
-        f"for axis {addressing.axis} of length {addressing.edges[-1]}"
-        + (" (negative indices are not allowed here)" if is_forbidden else "")
-    )
+    rows: NDArray[np.int64]  # They count in the block.
+    values: NDArray[Any]  # There is a slice for each row, or one for all.
+    positions: NDArray[np.int64] | None  # They count in the whole index.
 
 
 def route(
@@ -66,17 +52,18 @@ def route(
 ) -> Route | BadIndex:
     length = int(addressing.edges[-1])
     blocks = len(addressing.edges) - 1
-    wide: NDArray[Any] = index.astype(f"{index.dtype.kind}8", order="C").reshape(-1)
-    if addressing.allow_negative and index.dtype.kind == "i":
-        wide[wide < 0] += length
-    if length and addressing.bounds == "clip":
-        wide = np.clip(wide, 0, length - 1)
-    if length and addressing.bounds == "wrap":
-        wide %= length
-    outside = (wide < 0) | (wide >= length)
-    if addressing.bounds != "drop" and outside.any():
-        return _describe(index, int(outside.argmax()), origin, addressing)
-    rows = np.where(outside, length, wide).astype(np.int64, copy=False)
+    try:
+        resolved = _resolve(
+            index,
+            length,
+            axis=addressing.axis,
+            origin=origin,
+            bounds=addressing.bounds,
+            allow_negative=addressing.allow_negative,
+        )
+    except IndexError as error:
+        return BadIndex(str(error))
+    rows = np.where(resolved < 0, length, resolved).reshape(-1)
     # NumPy's stable sort is linear on keys of up to 16 bits.
     owners = np.searchsorted(addressing.edges[1:], rows, "right").astype(np.min_scalar_type(blocks))
     positions = np.argsort(owners, kind="stable")

@@ -15,8 +15,7 @@ _KEYS = ("drop", False, "exact")
 
 
 def keys_of(index: Tensor, size: int, bounds: str, allow_negative: bool) -> Tensor:
-    every_key = torch.arange(size, device=index.device)
-    keys: Tensor = operators.gather_slices(every_key, index, 0, -1, bounds, allow_negative, "exact")
+    keys: Tensor = operators.resolve(index, size, bounds, allow_negative)
     return keys
 
 
@@ -43,7 +42,7 @@ def _per_member(grad: Tensor, keys: Tensor, axis: int) -> Tensor:
 
 def _to_positions(grad: Tensor, positions: Tensor, length: int, axis: int) -> Tensor:
     shape = list(grad.shape)
-    shape[axis] = length + 1  # empty groups write to the spare slice in front
+    shape[axis] = length + 1  # Empty groups write to the spare slice in front.
     return grad.new_zeros(shape).scatter(axis, positions + 1, grad).narrow(axis, 1, length)
 
 

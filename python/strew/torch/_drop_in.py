@@ -11,15 +11,15 @@ import torch
 from torch import Tensor
 
 import strew
-from strew.torch import _host, _jobs
+from strew.torch import _jobs, _runtime
 
 # Below this many elements, preparing a strew call from Python costs more than it can save.
 _SMALL_ELEMENTS = 32768
 
 
 class _Form(enum.Enum):
-    NEW = enum.auto()  # returns a contiguous tensor
-    CLONE = enum.auto()  # PyTorch clones the target, layout included, and calls the in-place form
+    NEW = enum.auto()  # It returns a contiguous tensor.
+    CLONE = enum.auto()  # PyTorch clones the data with its layout, and calls the in-place form.
     IN_PLACE = enum.auto()
     OUT = enum.auto()
 
@@ -72,7 +72,7 @@ _OPERATORS: dict[str, tuple[_Translator, dict[str, _Form]]] = {
 }
 
 _counts = {name: {"strew": 0, "pytorch": 0} for name in _OPERATORS}
-_libraries: dict[str, torch.library.Library] = {}  # by dispatch key
+_libraries: dict[str, torch.library.Library] = {}  # The keys are dispatch keys.
 _switching = threading.Lock()
 
 
@@ -92,9 +92,9 @@ def _destination(
     """The tensor to write, or None where PyTorch may refuse it or warn."""
     data: Tensor = arguments[0]
     if form is _Form.NEW:
-        return _host.new_result(job.shape, data)
+        return _runtime.new_result(job.shape, data)
     if form is _Form.CLONE:
-        return _host.new_result_like(data)
+        return _runtime.new_result_like(data)
     if out is None:
         return None if _shares_storage(data, arguments[1:]) else data
     if out.dtype != data.dtype or out.device != data.device:
@@ -126,10 +126,10 @@ def _try_strew(
         return None
     is_new = form is _Form.NEW or form is _Form.CLONE
     try:
-        _host.run_as_kernel(job.function, data, job.arguments, job.options, result, is_new)
+        _runtime.run_as_kernel(job.function, data, job.arguments, job.options, result, is_new)
     except (IndexError, ValueError, TypeError):
-        return None  # nothing has changed, and the error is PyTorch's to raise
-    except MemoryError as error:  # PyTorch's kernel might succeed, with other bits
+        return None  # Nothing has changed, and the error is PyTorch's to raise.
+    except MemoryError as error:  # PyTorch's kernel might succeed, but with other bits.
         raise torch.OutOfMemoryError(str(error)) from None
     return result
 
@@ -147,7 +147,7 @@ def _kernel(name: str, overload: str, key: str) -> Any:
             if result is not None:
                 counts["strew"] += 1
                 return result
-            if form is not _Form.CLONE:  # which comes back here, to be counted as in place
+            if form is not _Form.CLONE:  # That form comes back here, and is counted as in place.
                 counts["pytorch"] += 1
             if out is not None:
                 keywords["out"] = out

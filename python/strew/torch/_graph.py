@@ -9,23 +9,14 @@ from numpy.exceptions import AxisError
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from strew.torch import _derivatives  # noqa: F401  (registers them)
+from strew._core import _REDUCTION_NAMES
+from strew.torch import _derivatives  # noqa: F401  (Importing them registers them.)
 from strew.torch import _operators as operators
-
-# The derivatives know each reduction by one name. strew itself refuses an unknown one.
-_ALIASES = {
-    "none": "assign",
-    "update": "assign",
-    "sum": "add",
-    "multiply": "mul",
-    "prod": "mul",
-    "amin": "min",
-    "amax": "max",
-}
 
 
 def _reduction(name: str) -> str:
-    return _ALIASES.get(name.lower(), name.lower())
+    """The derivatives know each reduction by one name. strew itself refuses an unknown one."""
+    return _REDUCTION_NAMES.get(name.lower(), name)
 
 
 def _check(**tensors: object) -> None:
@@ -140,7 +131,7 @@ def propagate(
         raise ValueError(f"x must have rank 2, not {x.dim()}")
     if weights is not None:
         _check(weights=weights)
-        if x.is_floating_point() and not weights.is_complex():  # strew refuses the others
+        if x.is_floating_point() and not weights.is_complex():  # strew refuses the others.
             weights = weights.to(x.dtype)
     size = x.shape[0] if size is None else as_size(size)
     options = (_as_scalar(fill), bounds, allow_negative, order)

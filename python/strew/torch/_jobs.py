@@ -9,11 +9,11 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
 import strew
+from strew.torch._runtime import result_shape
 
 _INTEGERS = frozenset({torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64})
 _FLOATS = frozenset({torch.float16, torch.bfloat16, torch.float32, torch.float64})
@@ -38,36 +38,36 @@ _SERIAL_ELEMENTS = 3000
 
 
 class Job(NamedTuple):
-    """The call `function(target, *arguments, **options)`."""
+    """The call `function(data, *arguments, **options)`."""
 
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
     options: dict[str, Any]
-    shape: Sequence[int]  # of the result
-    elements: int  # read or updated
-    pytorch_agrees: bool  # its own kernel is certain to give the same bits
+    shape: Sequence[int]  # This is the result's shape.
+    elements: int  # This many are read or updated.
+    pytorch_agrees: bool  # Its own kernel is certain to give the same bits.
 
 
-def _agrees(target: Tensor, reduce: str, *, in_order: bool = True, from_self: bool = True) -> bool:
+def _agrees(data: Tensor, reduce: str, *, in_order: bool = True, from_self: bool = True) -> bool:
     """Whether PyTorch's result has the spec's bits, given that its CPU loop runs `in_order`."""
-    if not (target.is_floating_point() or target.is_complex()) and reduce not in ("assign", "mean"):
+    if not (data.is_floating_point() or data.is_complex()) and reduce not in ("assign", "mean"):
         return True
-    if not (in_order and target.is_cpu):
+    if not (in_order and data.is_cpu):
         return False
     # Otherwise it rounds halves at each step, starts from an identity, and has -0 equal to +0.
     return reduce == "assign" or (
         from_self
-        and target.dtype in (torch.float32, torch.float64)
+        and data.dtype in (torch.float32, torch.float64)
         and reduce in ("add", "sum", "multiply", "prod")
     )
 
 
-def _is_index(index: Tensor, target: Tensor) -> bool:
-    return index.dtype in _INDEX_TYPES and index.is_cpu == target.is_cpu
+def _is_index(index: Tensor, data: Tensor) -> bool:
+    return index.dtype in _INDEX_TYPES and index.is_cpu == data.is_cpu
 
 
-def _is_source(source: Tensor, target: Tensor) -> bool:
-    return source.dtype == target.dtype and source.is_cpu == target.is_cpu
+def _are_values(values: Tensor, data: Tensor) -> bool:
+    return values.dtype == data.dtype and values.is_cpu == data.is_cpu
 
 
 def _element(value: complex, dtype: torch.dtype) -> Tensor | None:
@@ -77,7 +77,7 @@ def _element(value: complex, dtype: torch.dtype) -> Tensor | None:
     if isinstance(value, complex):
         fits = dtype.is_complex and abs(value) <= torch.finfo(dtype).max
     elif dtype == torch.uint8 and isinstance(value, int):
-        fits = abs(value) <= torch.iinfo(dtype).max  # a negative one wraps
+        fits = abs(value) <= torch.iinfo(dtype).max  # A negative one wraps.
     elif dtype in _INTEGERS:
         fits = torch.iinfo(dtype).min <= value <= torch.iinfo(dtype).max
     else:
@@ -90,53 +90,53 @@ def _element(value: complex, dtype: torch.dtype) -> Tensor | None:
 
 
 def _scatter_job(
-    target: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, include_self: bool = True
+    data: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, include_self: bool = True
 ) -> Job | None:
-    if not _is_index(index, target) or index.dim() != target.dim() or target.dtype not in _ALL:
+    if not _is_index(index, data) or index.dim() != data.dim() or data.dtype not in _ALL:
         return None
     return Job(
         strew.scatter,
         (index, src, dim, reduce),
         {"include_self": include_self, "allow_negative": False},
-        target.shape,
+        data.shape,
         index.numel(),
-        _agrees(target, reduce, from_self=include_self),
+        _agrees(data, reduce, from_self=include_self),
     )
 
 
 def _scatter_tensor(
-    target: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, include_self: bool = True
+    data: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, include_self: bool = True
 ) -> Job | None:
-    if not _is_source(src, target) or src.dim() != index.dim():
+    if not _are_values(src, data) or src.dim() != index.dim():
         return None
-    return _scatter_job(target, dim, index, src, reduce, include_self)
+    return _scatter_job(data, dim, index, src, reduce, include_self)
 
 
 def scatter(
-    target: Tensor, dim: int, index: Tensor, src: Tensor | complex, reduce: str | None = None
+    data: Tensor, dim: int, index: Tensor, src: Tensor | complex, reduce: str | None = None
 ) -> Job | None:
-    if reduce is not None and target.dtype not in _SCATTER_TYPES.get(reduce, ()):
+    if reduce is not None and data.dtype not in _SCATTER_TYPES.get(reduce, ()):
         return None
     if isinstance(src, Tensor):
-        return _scatter_tensor(target, dim, index, src, reduce or "assign")
-    value = _element(src, target.dtype)
-    return None if value is None else _scatter_job(target, dim, index, value, reduce or "assign")
+        return _scatter_tensor(data, dim, index, src, reduce or "assign")
+    value = _element(src, data.dtype)
+    return None if value is None else _scatter_job(data, dim, index, value, reduce or "assign")
 
 
-def scatter_add(target: Tensor, dim: int, index: Tensor, src: Tensor) -> Job | None:
-    return _scatter_tensor(target, dim, index, src, "add")
+def scatter_add(data: Tensor, dim: int, index: Tensor, src: Tensor) -> Job | None:
+    return _scatter_tensor(data, dim, index, src, "add")
 
 
 def scatter_reduce(
-    target: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, include_self: bool = True
+    data: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, include_self: bool = True
 ) -> Job | None:
-    if target.dtype not in _SCATTER_REDUCE_TYPES.get(reduce, ()):
+    if data.dtype not in _SCATTER_REDUCE_TYPES.get(reduce, ()):
         return None
-    return _scatter_tensor(target, dim, index, src, reduce, include_self)
+    return _scatter_tensor(data, dim, index, src, reduce, include_self)
 
 
 def gather(data: Tensor, dim: int, index: Tensor, sparse_grad: bool = False) -> Job | None:
-    del sparse_grad  # it concerns only the backward pass
+    del sparse_grad  # It concerns only the backward pass.
     if not _is_index(index, data) or index.dim() != data.dim() or data.dtype not in _ALL:
         return None
     options = {"allow_negative": False}
@@ -146,14 +146,11 @@ def gather(data: Tensor, dim: int, index: Tensor, sparse_grad: bool = False) -> 
 # ---- One slice per index ----
 
 
-def _slices_shape(data: Tensor, dim: int, index: Tensor) -> list[int] | None:
+def _slices_shape(data: Tensor, dim: int, index: Tensor) -> tuple[int, ...] | None:
     """The shape of the slices that `index` addresses, taken together."""
-    rank = data.dim()
-    if not (-rank <= dim < rank and index.dim() <= 1 and _is_index(index, data)):
+    if index.dim() > 1 or not _is_index(index, data) or data.dtype not in _ALL:
         return None
-    shape = list(data.shape)
-    shape[dim] = index.numel()
-    return shape if data.dtype in _ALL else None
+    return result_shape(strew.gather_slices, data, _vector(index), dim)
 
 
 def _vector(index: Tensor) -> Tensor:
@@ -161,61 +158,61 @@ def _vector(index: Tensor) -> Tensor:
 
 
 def _scatter_slices(
-    target: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, include_self: bool = True
+    data: Tensor, dim: int, index: Tensor, values: Tensor, reduce: str, include_self: bool = True
 ) -> Job | None:
-    if not _is_source(source, target) or list(source.shape) != _slices_shape(target, dim, index):
+    if not _are_values(values, data) or values.shape != _slices_shape(data, dim, index):
         return None
-    elements = source.numel()
+    elements = values.numel()
     in_order = reduce != "assign" or elements < _SERIAL_ELEMENTS
     return Job(
         strew.scatter_slices,
-        (_vector(index), source, dim, reduce),
+        (_vector(index), values, dim, reduce),
         {"include_self": include_self, "allow_negative": False},
-        target.shape,
+        data.shape,
         elements,
-        _agrees(target, reduce, in_order=in_order, from_self=include_self),
+        _agrees(data, reduce, in_order=in_order, from_self=include_self),
     )
 
 
 def index_add(
-    target: Tensor, dim: int, index: Tensor, source: Tensor, alpha: complex = 1
+    data: Tensor, dim: int, index: Tensor, values: Tensor, alpha: complex = 1
 ) -> Job | None:
     if alpha == 1:
-        return _scatter_slices(target, dim, index, source, "add")
-    factor = _element(alpha, target.dtype)
-    if factor is None or source.dtype != target.dtype:
+        return _scatter_slices(data, dim, index, values, "add")
+    factor = _element(alpha, data.dtype)
+    if factor is None or values.dtype != data.dtype:
         return None
-    job = _scatter_slices(target, dim, index, source * factor, "add")
+    job = _scatter_slices(data, dim, index, values * factor, "add")
     # PyTorch may fuse the multiplication with the addition.
-    return job and job._replace(pytorch_agrees=target.dtype in _INTEGERS)
+    return job and job._replace(pytorch_agrees=data.dtype in _INTEGERS)
 
 
 def index_reduce(
-    target: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, include_self: bool = True
+    data: Tensor, dim: int, index: Tensor, values: Tensor, reduce: str, include_self: bool = True
 ) -> Job | None:
-    if target.dtype not in _INDEX_REDUCE_TYPES.get(reduce, ()):
+    if data.dtype not in _INDEX_REDUCE_TYPES.get(reduce, ()):
         return None
-    return _scatter_slices(target, dim, index, source, reduce, include_self)
+    return _scatter_slices(data, dim, index, values, reduce, include_self)
 
 
-def index_copy(target: Tensor, dim: int, index: Tensor, source: Tensor) -> Job | None:
+def index_copy(data: Tensor, dim: int, index: Tensor, values: Tensor) -> Job | None:
     if index.dtype != torch.int64:
         return None
-    return _scatter_slices(target, dim, index, source, "assign")
+    return _scatter_slices(data, dim, index, values, "assign")
 
 
-def index_fill(target: Tensor, dim: int, index: Tensor, value: Tensor | complex) -> Job | None:
-    shape = _slices_shape(target, dim, index)
+def index_fill(data: Tensor, dim: int, index: Tensor, value: Tensor | complex) -> Job | None:
+    shape = _slices_shape(data, dim, index)
     if shape is None or index.dtype != torch.int64 or (isinstance(value, Tensor) and value.dim()):
         return None
-    element = _element(value.item() if isinstance(value, Tensor) else value, target.dtype)
+    element = _element(value.item() if isinstance(value, Tensor) else value, data.dtype)
     if element is None:
         return None
     return Job(
         strew.scatter_slices,
         (_vector(index), element, dim),
         {},
-        target.shape,
+        data.shape,
         math.prod(shape),
         True,
     )
@@ -234,44 +231,25 @@ def index_select(data: Tensor, dim: int, index: Tensor) -> Job | None:
 Indices = Sequence[Tensor | None]
 
 
-def _selection_shape(data: Tensor, indices: Indices) -> list[int] | None:
-    """The shape of `data[indices]`."""
-    if data.dtype not in _ALL:
-        return None
-    index_shapes: list[Sequence[int]] = []
-    places = []  # for each index, how many whole axes come before it
-    whole_axes: list[int] = []
-    axis = 0
-    for index in indices:
-        if index is None:
-            whole_axes.extend(data.shape[axis : axis + 1])
-            axis += 1
-            continue
-        places.append(len(whole_axes))
-        if index.dtype in _INDEX_TYPES:
-            index_shapes.append(index.shape)
-            axis += 1
-        elif index.dtype == torch.bool and index.dim() > 0:
-            index_shapes.append((int(torch.count_nonzero(index)),))
-            axis += index.dim()
-        else:
-            return None
-        if data.is_cpu and not index.is_cpu:
-            return None
-    if not places or axis > data.dim():
-        return None
-    try:
-        indexed = np.broadcast_shapes(*index_shapes) if len(places) > 1 else index_shapes[0]
-    except (ValueError, RuntimeError):  # the latter above rank 32
-        return None
-    whole_axes.extend(data.shape[axis:])
-    place = places[0] if places[0] == places[-1] else 0
-    return [*whole_axes[:place], *indexed, *whole_axes[place:]]
+class _Selection(NamedTuple):
+    """`data[indices]`, as strew takes it."""
+
+    subscript: tuple[Tensor | slice, ...]
+    shape: tuple[int, ...]
 
 
-def _subscript(data: Tensor, indices: Indices) -> tuple[Tensor | slice, ...]:
+def _selection(data: Tensor, indices: Indices) -> _Selection | None:
+    tensors = [index for index in indices if index is not None]
+    if not tensors or data.dtype not in _ALL:
+        return None
+    for index in tensors:
+        is_mask = index.dtype == torch.bool and index.dim() > 0
+        if not (is_mask or index.dtype in _INDEX_TYPES) or (data.is_cpu and not index.is_cpu):
+            return None
     # PyTorch lets indices on the CPU address a tensor on a device.
-    return tuple(slice(None) if index is None else index.to(data.device) for index in indices)
+    subscript = tuple(slice(None) if index is None else index.to(data.device) for index in indices)
+    shape = result_shape(strew.index_get, data, subscript)
+    return None if shape is None else _Selection(subscript, shape)
 
 
 def _is_row_major(tensor: Tensor) -> bool:
@@ -291,22 +269,23 @@ def index_get(data: Tensor, indices: Indices) -> Job | None:
     arrays = (index for index in indices if index is not None and index.dtype != torch.bool)
     if not (_is_row_major(data) and all(map(_is_row_major, arrays))):
         return None
-    shape = _selection_shape(data, indices)
-    if shape is None:
+    selection = _selection(data, indices)
+    if selection is None:
         return None
-    return Job(strew.index_get, (_subscript(data, indices),), {}, shape, math.prod(shape), True)
+    subscript, shape = selection
+    return Job(strew.index_get, (subscript,), {}, shape, math.prod(shape), True)
 
 
 def index_put(
-    target: Tensor, indices: Indices, values: Tensor, accumulate: bool = False, unsafe: bool = False
+    data: Tensor, indices: Indices, values: Tensor, accumulate: bool = False, unsafe: bool = False
 ) -> Job | None:
-    del unsafe  # strew checks every index anyway
-    shape = _selection_shape(target, indices)
-    if shape is None or values.dtype != target.dtype or values.dim() > len(shape):
+    del unsafe  # strew checks every index anyway.
+    selection = _selection(data, indices)
+    if selection is None or values.dtype != data.dtype or values.dim() > len(selection.shape):
         return None
-    if values.is_cpu != target.is_cpu and (target.is_cpu or values.dim() > 0):
+    if values.is_cpu != data.is_cpu and (data.is_cpu or values.dim() > 0):
         return None
-    elements = math.prod(shape)
+    elements = math.prod(selection.shape)
     reduce = "add" if accumulate else "assign"
     # PyTorch walks an index of several axes in the order of its operands' strides.
     in_order = elements < _SERIAL_ELEMENTS and all(
@@ -314,9 +293,9 @@ def index_put(
     )
     return Job(
         strew.index_put,
-        (_subscript(target, indices), values, reduce),
+        (selection.subscript, values, reduce),
         {},
-        target.shape,
+        data.shape,
         elements,
-        (not accumulate and values.numel() == 1) or _agrees(target, reduce, in_order=in_order),
+        (not accumulate and values.numel() == 1) or _agrees(data, reduce, in_order=in_order),
     )

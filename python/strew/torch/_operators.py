@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 import strew
-from strew.torch._host import new_result_like, run_into_new
+from strew import _core
+from strew.torch._runtime import run_into_new
 
 # edge_dot gathers this many elements at a time, so that they stay in cache.
 _PIECE_ELEMENTS = 1 << 18
@@ -20,16 +21,13 @@ _SCHEMAS = {
     "gather_slices": f"(Tensor data, Tensor index, int axis, {_OPTIONS}) -> Tensor",
     "propagate": f"(Tensor x, {_EDGES}, SymInt size, Tensor? weights, str reduce, {_OPTIONS})"
     " -> Tensor",
+    "resolve": "(Tensor index, SymInt size, str bounds, bool allow_negative) -> Tensor",
     "edge_dot": f"(Tensor x, Tensor y, {_EDGES}) -> Tensor",
 }
 
 
 def _keywords(fill: complex, bounds: str, allow_negative: bool, order: str) -> dict[str, Any]:
     return {"fill": fill, "bounds": bounds, "allow_negative": allow_negative, "order": order}
-
-
-def _shape(data: Tensor, axis: int, length: int) -> list[int]:
-    return [*data.shape[:axis], length, *data.shape[axis + 1 :]]
 
 
 def _segment_reduce(
@@ -41,22 +39,29 @@ def _segment_reduce(
     *options: Any,
     return_arg: bool = False,
 ) -> Any:
-    if size is None:
-        size = max(int(index.long().max()) + 1, 0) if index.numel() else 0
-    shape, keywords = _shape(src, axis, size), _keywords(*options) | {"return_arg": return_arg}
-    return run_into_new(strew.segment_reduce, shape, src, index, size, reduce, axis, **keywords)
+    keywords = _keywords(*options) | {"return_arg": return_arg}
+    return run_into_new(strew.segment_reduce, src, index, size, reduce, axis, **keywords)
 
 
-def _segment_reduce_arg(*arguments: Any) -> tuple[Tensor, Tensor]:
-    values, positions = _segment_reduce(*arguments, return_arg=True)
-    # PyTorch cannot resize memory that strew allocated.
-    return values, new_result_like(positions).copy_(positions)
+def _segment_reduce_arg(*arguments: Any) -> Any:
+    return _segment_reduce(*arguments, return_arg=True)
 
 
 def _gather_slices(data: Tensor, index: Tensor, axis: int, *options: Any) -> Any:
-    shape, keywords = _shape(data, axis, len(index)), _keywords(*options)
+    keywords = _keywords(*options)
     del keywords["order"]
-    return run_into_new(strew.gather_slices, shape, data, index, axis, **keywords)
+    return run_into_new(strew.gather_slices, data, index, axis, **keywords)
+
+
+def _resolve(index: Tensor, size: int, bounds: str, allow_negative: bool) -> Any:
+    """Each index as a position in [0, size), or as -1 if it is dropped."""
+    if index.is_cpu:
+        return run_into_new(
+            _core._resolve, index, size, bounds=bounds, allow_negative=allow_negative
+        )
+    # The core resolves only on the CPU, and reading from a list of all positions needs no transfer.
+    positions = torch.arange(size, device=index.device)
+    return _gather_slices(positions, index, 0, -1, bounds, allow_negative, "exact")
 
 
 def _propagate(
@@ -69,7 +74,7 @@ def _propagate(
     *options: Any,
 ) -> Any:
     arguments = (x, src_index, dst_index, size, weights, reduce)
-    return run_into_new(strew.propagate, _shape(x, 0, size), *arguments, **_keywords(*options))
+    return run_into_new(strew.propagate, *arguments, **_keywords(*options))
 
 
 def _edge_dot(x: Tensor, y: Tensor, src_index: Tensor, dst_index: Tensor) -> Tensor:
@@ -83,6 +88,11 @@ def _edge_dot(x: Tensor, y: Tensor, src_index: Tensor, dst_index: Tensor) -> Ten
         products *= _gather_slices(y, dst_index[piece], 0, *options)
         torch.sum(products, 1, out=out[piece])
     return out
+
+
+def _shape(data: Tensor, axis: int, length: int) -> list[int]:
+    """Tracing cannot ask the core for a result's shape, because its lengths may be symbolic."""
+    return [*data.shape[:axis], length, *data.shape[axis + 1 :]]
 
 
 def _fake_segments(src: Tensor, _index: Tensor, size: int | None, axis: int, *_: Any) -> Tensor:
@@ -112,5 +122,8 @@ gather_slices = _define(
 )
 propagate = _define(
     "propagate", _propagate, lambda x, _src, _dst, size, *_: x.new_empty(_shape(x, 0, size))
+)
+resolve = _define(
+    "resolve", _resolve, lambda index, *_: index.new_empty(index.shape, dtype=torch.int64)
 )
 edge_dot = _define("edge_dot", _edge_dot, lambda x, _y, src, _dst: x.new_empty(src.shape))

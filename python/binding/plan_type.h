@@ -1,0 +1,17 @@
+/* The layout of a strew.Plan, which loading an index needs before plan.c can build one. */
+#ifndef STREW_BINDING_PLAN_TYPE_H
+#define STREW_BINDING_PLAN_TYPE_H
+
+#include "common.h"
+
+typedef struct plan_object {
+  PyObject ob_base;
+  strew_plan *plan;
+} plan_object;
+
+extern PyTypeObject *plan_type;
+
+/* Returns NULL, with no error, for anything but a Plan. */
+const strew_plan *plan_of(PyObject *object);
+
+#endif

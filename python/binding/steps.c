@@ -1,0 +1,94 @@
+#include "steps.h"
+
+#include "load.h"
+#include "result.h"
+#include "torch_tensor.h"
+#include "torch_threads.h"
+#include "values.h"
+
+/* An empty list has no type, so as the data it takes that of `out`, or else of the updates. */
+static bool settle_empty_list(call *c) {
+  PyObject *data = c->args[ARG_DATA];
+  if (!(PyList_Check(data) || PyTuple_Check(data)) || element_count(&c->data.tensor) > 0) {
+    return true;
+  }
+  slot donor = c->args[ARG_OUT] || c->args[ARG_SOURCE_INDEX] ? ARG_OUT : ARG_VALUES;
+  if (!c->args[donor]) return true;
+  operand typed;
+  if (!load_argument(c, donor, ROLE_DATA, &typed)) return false;
+  c->data.tensor.dtype = typed.tensor.dtype;
+  c->data.descr = typed.descr;
+  return true;
+}
+
+static bool load_data_and_out(call *c) {
+  PyObject *out = c->args[ARG_OUT];
+  bool in_place = out == c->args[ARG_DATA];
+  if (!load_argument(c, in_place ? ARG_OUT : ARG_DATA, in_place ? ROLE_OUT : ROLE_DATA, &c->data) ||
+      !settle_empty_list(c)) {
+    return false;
+  }
+  hold(&c->held, Py_NewRef(c->data.descr));
+  c->work = element_count(&c->data.tensor) + 1;
+  c->options.data_order = c->data.byte_order;
+  if (!out) return true;
+  if (!in_place && !load_argument(c, ARG_OUT, ROLE_OUT, &c->other_out)) return false;
+  c->out = in_place ? &c->data : &c->other_out;
+  c->options.out_order = c->out->byte_order;
+  return true;
+}
+
+PyObject *run_call(call *c, body_fn *body) {
+  if (c->args[ARG_OUT] == Py_None) c->args[ARG_OUT] = NULL;
+  if (!read_options(c->args, &c->options.base)) return NULL;
+  c->options.base.new_result = new_result;
+  c->options.base.new_result_user = c;
+  /* A call that has only an index loads it in the data's place, where it decides the stream. */
+  if (c->args[ARG_DATA] && (!load_data_and_out(c) || !load_fill(c))) return NULL;
+  return body(c);
+}
+
+bool read_reduction(const call *c, strew_reduce *reduce) {
+  if (!read_reduce(c->args[ARG_REDUCE], reduce)) return false;
+  /* The core would refuse an opaque type too, but knows only its width. */
+  if (!strew_is_opaque(c->data.tensor.dtype) ||
+      strew_reduction_of(*reduce)->kinds & STREW_KIND_OPAQUE) {
+    return true;
+  }
+  PyErr_Format(PyExc_TypeError, "elements of type %S can be assigned, but not reduced",
+               c->data.descr);
+  return false;
+}
+
+static bool uses_adapters_stream(const call *c) { return c->data.adapter && !is_on_cpu(&c->data); }
+
+bool enter_core(call *c) {
+  if (uses_adapters_stream(c)) {
+    PyObject *stream = hold(&c->held, get_attribute(c->data.adapter, "stream"));
+    c->options.base.stream = stream ? PyLong_AsVoidPtr(stream) : NULL;
+    if (PyErr_Occurred()) return false;
+  }
+  if (c->mode.is_torch_kernel && !c->mode.result_shape && !create_torch_context(&c->context)) {
+    return false;
+  }
+  release_gil_if_large(c, c->work + (c->out ? element_count(&c->out->tensor) : 0));
+  return true;
+}
+
+static bool tell_adapter(call *c, PyObject *adapter, const char *method) {
+  return hold(&c->held, call_method(adapter, method, PyTuple_New(0))) != NULL;
+}
+
+static bool mark_written(call *c, const operand *out) {
+  if (out->adapter) return tell_adapter(c, out->adapter, "mark_written");
+  return !out->torch_tensor || bump_torch_version(out->torch_tensor);
+}
+
+PyObject *leave_core(call *c, strew_status status) {
+  reacquire_gil(c);
+  if (!check_status(status) || PyErr_Occurred()) return NULL;
+  if (c->mode.dry_run || c->mode.result_shape) Py_RETURN_NONE;
+  if (c->out && !mark_written(c, c->out)) return NULL;
+  if (uses_adapters_stream(c) && !tell_adapter(c, c->data.adapter, "wait")) return NULL;
+  return collect_results(c);
+}

@@ -1,0 +1,107 @@
+#include "torch_tensor.h"
+
+#include "dlpack.h"
+#include "ndarray.h"
+
+/* What is needed of PyTorch. It is looked up when the first tensor arrives, and kept for ever. */
+static struct {
+  PyTypeObject *tensor_type;
+  PyObject *int64, *to_dlpack, *empty_strided, *from_array, *increment_version;
+  PyObject *requires_grad, *is_neg, *is_conj, *dtype; /* These are the attributes' names. */
+  const dlpack_exchange_api *exchange;                /* It is NULL for a PyTorch that lacks it. */
+} torch;
+
+static const dlpack_exchange_api *exchange_api(PyObject *capsule) {
+  if (!PyCapsule_IsValid(capsule, "dlpack_exchange_api")) return NULL;
+  const dlpack_exchange_api *api = PyCapsule_GetPointer(capsule, "dlpack_exchange_api");
+  return api->major == 1 && api->tensor_from_object ? api : NULL;
+}
+
+static bool look_up_torch(void) {
+  PyObject *found = call_helper("strew._libraries", "torch_entry_points", PyTuple_New(0));
+  PyObject *type, *capsule;
+  if (!found ||
+      !PyArg_ParseTuple(found, "OOOOOOO(UUUU)", &type, &capsule, &torch.int64, &torch.to_dlpack,
+                        &torch.empty_strided, &torch.from_array, &torch.increment_version,
+                        &torch.requires_grad, &torch.is_neg, &torch.is_conj, &torch.dtype)) {
+    Py_XDECREF(found);
+    return false;
+  }
+  torch.exchange = exchange_api(capsule);
+  torch.tensor_type = (PyTypeObject *)type;
+  return true;
+}
+
+static bool derives_from_torch(PyTypeObject *type) {
+  for (; type; type = type->tp_base) {
+    if (!strncmp(type->tp_name, "torch._C.", 9) && strstr(type->tp_name, "TensorBase")) return true;
+  }
+  return false;
+}
+
+bool is_torch_tensor(PyObject *object) {
+  if (!torch.tensor_type && (!derives_from_torch(Py_TYPE(object)) || !look_up_torch())) {
+    PyErr_Clear();
+    return false;
+  }
+  return PyObject_TypeCheck(object, torch.tensor_type);
+}
+
+bool describe_torch_memory(references *held, PyObject *tensor, const char *name, operand *result) {
+  dlpack_tensor exported;
+  if (torch.exchange) {
+    if (torch.exchange->tensor_from_object(tensor, &exported) != 0 ||
+        !describe_dlpack_tensor(&exported, name, result)) {
+      return false;
+    }
+  } else if (!describe_exported(held, hold(held, PyObject_CallOneArg(torch.to_dlpack, tensor)),
+                                name, result)) {
+    return false;
+  }
+  result->writable = true;
+  return true;
+}
+
+/* Takes over `answer`, which is NULL if the question failed. */
+static bool is_false(PyObject *answer) {
+  Py_XDECREF(answer); /* False outlives this. */
+  return answer == Py_False;
+}
+
+bool describe_simple_torch_tensor(references *held, PyObject *tensor, operand *result) {
+  bool is_simple = Py_IS_TYPE(tensor, torch.tensor_type) &&
+                   is_false(PyObject_GetAttr(tensor, torch.requires_grad)) &&
+                   is_false(PyObject_CallMethodNoArgs(tensor, torch.is_neg)) &&
+                   describe_torch_memory(held, tensor, "", result) && is_on_cpu(result);
+  if (is_simple && strew_has_kind(result->tensor.dtype, STREW_KIND_COMPLEX | STREW_KIND_OPAQUE)) {
+    is_simple = is_false(PyObject_CallMethodNoArgs(tensor, torch.is_conj));
+  }
+  if (!is_simple && PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear();
+  return is_simple;
+}
+
+static PyObject *new_small_tensor(PyObject *dtype, const strew_tensor *like) {
+  int64_t strides[STREW_MAX_RANK], stride = 1;
+  for (int d = like->rank - 1; d >= 0; d--) {
+    strides[d] = stride;
+    if (like->shape[d] > 1) stride *= like->shape[d];
+  }
+  return PyObject_CallFunction(torch.empty_strided, "NNO", integer_tuple(like->rank, like->shape),
+                               integer_tuple(like->rank, strides), dtype);
+}
+
+PyObject *new_torch_tensor(PyObject *model, PyArray_Descr *descr, const strew_tensor *like) {
+  PyObject *dtype = model ? PyObject_GetAttr(model, torch.dtype) : Py_NewRef(torch.int64);
+  if (!dtype) return NULL;
+  PyObject *tensor =
+      is_large(like) ? PyObject_CallFunction(torch.from_array, "NO", new_array(descr, like), dtype)
+                     : new_small_tensor(dtype, like);
+  Py_DECREF(dtype);
+  return tensor;
+}
+
+bool bump_torch_version(PyObject *tensor) {
+  PyObject *none = PyObject_CallOneArg(torch.increment_version, tensor);
+  Py_XDECREF(none);
+  return none != NULL;
+}

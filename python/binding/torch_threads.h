@@ -1,0 +1,11 @@
+/* Runs calls on PyTorch's threads, so that two pools do not fight for the cores. */
+#ifndef STREW_BINDING_TORCH_THREADS_H
+#define STREW_BINDING_TORCH_THREADS_H
+
+#include "common.h"
+
+bool create_torch_context(strew_context **context);
+
+extern PyMethodDef torch_thread_methods[];
+
+#endif

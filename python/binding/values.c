@@ -1,0 +1,72 @@
+#include "values.h"
+
+#include "load.h"
+
+static bool load_convertible(call *c, slot argument, operand *result) {
+  if (!load_argument(c, argument, ROLE_VALUES, result)) return false;
+  strew_dtype dtype = result->tensor.dtype;
+  if (has_type_of_data(c, result) || (dtype && strew_converts(dtype, c->data.tensor.dtype))) {
+    return true;
+  }
+  PyErr_Format(PyExc_TypeError, "%s has type %S, which does not convert to %S",
+               parameter_name(c->form, argument), result->descr, c->data.descr);
+  return false;
+}
+
+static bool needs_conversion(const call *c, const operand *given) {
+  return given->tensor.dtype != c->data.tensor.dtype || strew_is_swapped(&given->byte_order);
+}
+
+/* Converts an operand before the call, on the CPU, and leaves it on the device where it was. */
+static bool convert_now(call *c, operand *given) {
+  if (!needs_conversion(c, given)) return true;
+  const char *name = parameter_name(c->form, ARG_VALUES);
+  PyObject *gpu_adapter = is_on_cpu(given) ? NULL : given->adapter;
+  if (!download(c, name, given)) return false;
+  PyObject *array = copy_operand(c, name, given, c->data.tensor.dtype, c->data.descr);
+  if (!array || (gpu_adapter && !upload(c, name, gpu_adapter, array, given->shape, given))) {
+    return false;
+  }
+  given->tensor.dtype = c->data.tensor.dtype;
+  return true;
+}
+
+void crop_values(operand *values, const strew_tensor *corner) {
+  for (int d = 0; d < values->tensor.rank; d++) {
+    int64_t length = d < corner->rank ? corner->shape[d] : 1;
+    if (values->shape[d] > length) values->shape[d] = length;
+  }
+}
+
+bool load_values(call *c, const strew_tensor *corner, operand *values) {
+  if (!load_convertible(c, ARG_VALUES, values)) return false;
+  if (is_on_cpu(&c->data)) {
+    /* The core converts these, because it knows which of them the call uses. */
+    c->options.values_name = parameter_name(c->form, ARG_VALUES);
+    c->options.values_order = values->byte_order;
+    return true;
+  }
+  if (corner && needs_conversion(c, values)) crop_values(values, corner);
+  return convert_now(c, values);
+}
+
+bool load_weights(call *c, operand *weights) {
+  return load_convertible(c, ARG_VALUES, weights) && convert_now(c, weights);
+}
+
+bool load_fill(call *c) {
+  PyObject *given = c->args[ARG_FILL];
+  /* The default, spelled out, stands for zero bits in every type. */
+  if (!given || (PyLong_CheckExact(given) && PyObject_Not(given))) return true;
+  operand fill;
+  if (!load_convertible(c, ARG_FILL, &fill)) return false;
+  if (element_count(&fill.tensor) != 1) {
+    PyObject *shape = hold(&c->held, integer_tuple(fill.tensor.rank, fill.shape));
+    if (shape) PyErr_Format(PyExc_ValueError, "fill must be one value, but has shape %S", shape);
+    return false;
+  }
+  c->options.base.fill = c->fill;
+  return download(c, "fill", &fill) &&
+         check_status(
+             strew_convert("fill", &fill.tensor, &fill.byte_order, c->data.tensor.dtype, c->fill));
+}

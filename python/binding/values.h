@@ -1,0 +1,17 @@
+/* Loads the operands that are converted to the data's type: values, weights and `fill`. */
+#ifndef STREW_BINDING_VALUES_H
+#define STREW_BINDING_VALUES_H
+
+#include "call.h"
+
+/* If `corner` is not NULL, the call uses only the leading corner of the values that has its shape.
+ */
+bool load_values(call *c, const strew_tensor *corner, operand *values);
+
+bool load_weights(call *c, operand *weights);
+bool load_fill(call *c);
+
+/* Cuts the values down to their leading corner, wherever they are larger than it. */
+void crop_values(operand *values, const strew_tensor *corner);
+
+#endif

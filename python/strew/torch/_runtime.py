@@ -1,0 +1,90 @@
+"""Runs strew calls from PyTorch's kernels: on its threads and streams, and into its memory.
+
+These functions are for use below the dispatcher, which has dealt with gradients, versions and lazy
+negation or conjugation.
+"""
+
+import ctypes
+import mmap
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from strew import _core
+
+_HUGE_PAGE_BYTES = 2 << 20
+
+# A lookup in PyTorch's extension module also searches the libraries that it depends on.
+_native = ctypes.CDLL(torch._C.__file__)
+_madvise = _native.madvise
+_madvise.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
+
+
+def _address(name: str) -> int:
+    try:
+        return ctypes.cast(getattr(_native, name), ctypes.c_void_p).value or 0
+    except AttributeError:
+        raise ImportError(f"strew needs PyTorch 2.10 or later, not {torch.__version__}") from None
+
+
+_core._use_torch_threads(_address("torch_parallel_for"), _address("torch_get_num_threads"))
+
+
+def _on_huge_pages(tensor: Tensor) -> Tensor:
+    """PyTorch's allocator hands out fresh small pages, whose faults cost more than the call."""
+    if tensor.nbytes >= 2 * _HUGE_PAGE_BYTES and tensor.is_cpu:
+        skipped = -tensor.data_ptr() % _HUGE_PAGE_BYTES
+        length = (tensor.nbytes - skipped) // _HUGE_PAGE_BYTES * _HUGE_PAGE_BYTES
+        _madvise(tensor.data_ptr() + skipped, length, mmap.MADV_HUGEPAGE)  # A refusal does no harm.
+    return tensor
+
+
+def new_result(shape: Sequence[int], data: Tensor, dtype: torch.dtype | None = None) -> Tensor:
+    return _on_huge_pages(data.new_empty(shape, dtype=dtype))
+
+
+def new_result_like(data: Tensor) -> Tensor:
+    return _on_huge_pages(torch.empty_like(data))
+
+
+def _stream_of(data: Tensor) -> int:
+    return int(torch.cuda.current_stream(data.device).cuda_stream) if data.is_cuda else 0
+
+
+def result_shape(
+    function: Callable[..., Any], data: Tensor, *arguments: Any
+) -> tuple[int, ...] | None:
+    """The shape that the call would return, or None if strew refuses its shapes or types."""
+    try:
+        return _core._shape_in_torch(function, _stream_of(data), data, *arguments)
+    except (IndexError, ValueError, TypeError):
+        return None
+
+
+def run_as_kernel(
+    function: Callable[..., Any],
+    data: Tensor,
+    arguments: tuple[Any, ...],
+    options: dict[str, Any],
+    out: Tensor,
+    is_new: bool,
+) -> None:
+    stream = _stream_of(data)
+    if is_new and out.is_contiguous():
+        # strew need not protect a result that it has asked for from a failure, which saves a pass.
+        _core._run_in_torch(function, stream, lambda *_: out, data, *arguments, **options)
+    else:
+        _core._run_in_torch(function, stream, None, data, *arguments, out=out, **options)
+
+
+def run_into_new(
+    function: Callable[..., Any], data: Tensor, *arguments: Any, **options: Any
+) -> Any:
+    """The function's results, in ordinary tensors on the device of `data`."""
+
+    def allocate(shape: tuple[int, ...], is_int64: bool) -> Tensor:
+        return new_result(shape, data, torch.int64 if is_int64 else None)
+
+    return _core._run_in_torch(function, _stream_of(data), allocate, data, *arguments, **options)

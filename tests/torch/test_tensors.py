@@ -1,0 +1,51 @@
+"""strew's own functions on PyTorch's CPU tensors, which the extension reads without an adapter."""
+
+import sys
+
+import pytest
+import torch
+from generators import run_python
+
+import strew
+
+DTYPES = [torch.bool, torch.int64, torch.bfloat16, torch.float32, torch.complex64]
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_a_small_result_is_an_ordinary_tensor(dtype):
+    data, index = torch.tensor([[0, 1], [1, 1]]).to(dtype), torch.tensor([1, 0, 0])
+    for result, expected in [
+        (strew.gather_slices(data, index), data[index]),
+        (strew.gather_slices(data, index[:0], 1), data[:, :0].clone()),
+        (strew.index_get(data, (0, 1)), data[0, 1]),
+    ]:
+        assert (result.dtype, result.is_contiguous()) == (dtype, True)
+        assert torch.equal(result, expected)
+        assert result.resize_(100).shape == (100,)
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_a_small_call_makes_no_adapter(dtype):
+    data, index = torch.zeros(3, dtype=dtype), torch.tensor([2, 0])
+    strew.gather(data, index)
+    files = set()
+    sys.setprofile(lambda frame, event, _: event == "call" and files.add(frame.f_code.co_filename))
+    try:
+        strew.scatter(data, index, index.sign(), out=data)
+    finally:
+        sys.setprofile(None)
+    assert not any(file.endswith("_libraries.py") for file in files)
+    assert (data.tolist(), data._version) == ([0, 0, 1], 1)
+
+
+def test_a_pytorch_without_the_quick_ways_in():
+    code = """
+        import torch
+        torch.Tensor.__dlpack_c_exchange_api__ = None
+        vars(torch._C._dynamo.guards).pop("_empty_strided_cpu", None)
+        frozen = torch.nn.Parameter(torch.tensor([3.0, 1.0]), requires_grad=False)
+        values, positions = strew.segment_reduce(frozen, torch.tensor([0, 0]), 1, "min", 0, 0, True)
+        strew.scatter(values, [0], torch.tensor([2]), reduce="add", out=values)
+        print(values, positions, values._version)
+    """
+    assert run_python(code) == "tensor([3.]) tensor([1]) 1"
