@@ -80,6 +80,33 @@ def test_values_of_another_type_are_converted(library):
     assert_same_bits(library.get(result), expected)
 
 
+def test_weights_and_fill_of_another_type_are_converted(library):
+    put, weights = library.put, SRC[:, 0].astype(np.float64)
+    result = strew.propagate(put(DATA), put(INDEX), put(GROUPS), weights=put(weights), fill=put(7))
+    expected = reference.propagate(DATA, INDEX, GROUPS, weights=SRC[:, 0], fill=7)
+    assert_same_bits(library.get(result), expected)
+
+
+def test_flattening_an_array_that_has_no_flat_view(mutable_library):
+    put, get = mutable_library.put, mutable_library.get
+    view, values = put(DATA)[:, 1:4], SRC.astype(np.float64).reshape(-1)
+    for options in ({"bounds": "wrap"}, {"bounds": "drop", "allow_negative": False}):
+        read = strew.take_along_axis(view, put(INDEX * 4), None, **options)
+        expected = strew.take_along_axis(DATA[:, 1:4].copy(), INDEX * 4, None, **options)
+        assert_same_bits(get(read), expected)
+    result = strew.put_along_axis(view, put(INDEX), put(values), None, "add", broadcast=False)
+    expected = strew.put_along_axis(DATA[:, 1:4].copy(), INDEX, values[:UPDATES], None, "add")
+    assert_same_bits(get(result), expected)
+    assert get(strew.take_along_axis(view, 4, None)) == DATA[1, 2]
+
+
+def test_reading_into_a_part_of_the_data(mutable_library):
+    put = mutable_library.put
+    data = put(DATA)
+    strew.gather_slices(data, put(np.array([1, 0])), out=data[:2])
+    assert_same_bits(mutable_library.get(data), DATA[[1, 0, *range(2, ROWS)]])
+
+
 def test_new_results_share_no_memory(library):
     data = library.put(DATA)
     results = [strew.index_get(data, (row, 0)) for row in range(ROWS)]
