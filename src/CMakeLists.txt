@@ -22,8 +22,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND instruction_sets avx2 avx512)
   set(avx2_flags -mavx2 -mf16c -mbmi -mbmi2 -mpopcnt)
   set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
-  # GCC fuses complex products wherever it has the instructions, despite -ffp-contract=off.
-  set_source_files_properties(cpu/kernels/complex.c PROPERTIES COMPILE_OPTIONS "-mno-fma;-mno-fma4;-mno-avx512f")
 endif()
 
 # Builds that only serve a test save time by leaving out the later instruction sets.
@@ -35,10 +33,25 @@ if(STREW_BUILT_ISAS)
   target_compile_definitions(strew_core PRIVATE STREW_BUILT_ISAS=${count})
 endif()
 
+# Wider vectors gain little for integers and less for complex numbers, so those loops are borrowed
+# from a narrower instruction set. GCC would also fuse complex products wherever it had the
+# instructions, despite -ffp-contract=off.
+set(baseline_skips "^$")
+set(baseline_integers baseline)
+set(avx2_skips "/complex.c$")
+set(avx2_integers avx2)
+set(avx512_skips "/(complex|signed|unsigned).c$")
+set(avx512_integers avx2)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set_source_files_properties(cpu/kernels/complex.c PROPERTIES COMPILE_OPTIONS "-mno-fma;-mno-fma4;-mno-avx512f")
+endif()
+
 foreach(isa IN LISTS instruction_sets)
-  add_library(strew_kernels_${isa} OBJECT ${kernel_sources})
+  set(sources ${kernel_sources})
+  list(FILTER sources EXCLUDE REGEX ${${isa}_skips})
+  add_library(strew_kernels_${isa} OBJECT ${sources})
   strew_configure(strew_kernels_${isa})
-  target_compile_definitions(strew_kernels_${isa} PRIVATE STREW_KERNEL_ISA=${isa})
+  target_compile_definitions(strew_kernels_${isa} PRIVATE STREW_KERNEL_ISA=${isa} STREW_INTEGER_ISA=${${isa}_integers})
   target_compile_options(strew_kernels_${isa} PRIVATE ${${isa}_flags} -fopenmp-simd -fno-trapping-math
                          $<$<CONFIG:Release>:-O2> $<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)
   list(APPEND objects $<TARGET_OBJECTS:strew_kernels_${isa}>)

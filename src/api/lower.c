@@ -83,7 +83,7 @@ static void lower_terms(strew_lowered *lowered, const strew_request *request,
       continue;
     }
     /* A plan's grouping is of use only where the plan alone decides the cell. */
-    if (request->indexer_count > 1) term->plan = NULL;
+    if (request->indexer_count > 1 && term->index) term->plan = NULL;
     for (int d = 0; d < request->rank; d++) {
       problem->loops[d].index[problem->term_count] = index_stride(indexer, d);
     }
@@ -102,7 +102,7 @@ static void lower_source(strew_lowered *lowered, const strew_request *request) {
 
 static bool covers_out(const strew_problem *problem, const strew_request *request) {
   if (request->window || request->indexer_count != 1 || problem->term_count != 1 ||
-      !problem->terms[0].index) {
+      request->indexers[0].view.dtype == STREW_BOOL) {
     return false;
   }
   int64_t reached = problem->terms[0].extent;

@@ -105,7 +105,7 @@ strew_status strew_read_operand(const strew_call *call, const char *name, strew_
     strew_view_pack(view);
   }
   STREW_TRY(check_span(name, view));
-  if (!view->data && view->count > 0) {
+  if (!view->data && view->count > 0 && !plan) {
     return strew_fail(STREW_ERROR_VALUE, "%s has a null data pointer", name);
   }
   return check_device(call, name, role, tensor->device, view);

@@ -67,7 +67,8 @@ strew_status strew_plan_create(strew_context *context, const strew_tensor *index
 static strew_status from_offsets(strew_call *call, const strew_view *offsets, strew_plan **made) {
   if (offsets->count == 0) return strew_fail(STREW_ERROR_VALUE, "offsets must start with a 0");
   STREW_TRY(create(call, 0, offsets->count - 1, made));
-  return call->backend->plan_offsets(&call->env, offsets, *made);
+  STREW_TRY(call->backend->plan_offsets(&call->env, offsets, *made));
+  return strew_check_shape("the index that the offsets describe", 1, &(*made)->count, STREW_INT64);
 }
 
 strew_status strew_plan_from_offsets(strew_context *context, const strew_tensor *offsets,

@@ -36,7 +36,8 @@ struct strew_plan {
   int64_t count;
   int64_t size;
   bool has_drops;
-  /* Each index, resolved into [0, size) or to -1 if it is dropped. They are on the device. */
+  /* Each index, resolved into [0, size) or to -1 if it is dropped. They are on the device.
+   * It is NULL if the back end keeps only offsets. */
   int64_t *keys;
   void *grouping; /* Only the back end knows what this is. */
   const strew_backend *backend;

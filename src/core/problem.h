@@ -51,7 +51,7 @@ typedef struct strew_mask {
 /* One index operand. Its value at an iteration lies at index + sum(i[l] * loops[l].index[term]).
  * It is always on the call's device. */
 typedef struct strew_term {
-  const char *index; /* It is NULL for a mask. */
+  const char *index; /* It is NULL for a mask, and for a plan that keeps no keys. */
   strew_dtype dtype; /* It is an integer type, and int64 for a mask. */
   int64_t extent;    /* This is the length of the axis it addresses, and never 0 in a problem. */
   int64_t stride;
@@ -61,7 +61,7 @@ typedef struct strew_term {
   bool in_range;             /* Every value is known to lie in [0, extent). */
   const strew_view *operand; /* This is the index or mask as it was given. */
   int component;             /* This is its place in an ND index tuple, or -1. */
-  strew_mask mask;           /* It is set only if `index` is NULL. */
+  strew_mask mask;           /* It is set only for a mask. */
   const strew_plan *plan;    /* If it is not NULL, `index` is this plan's keys. */
 } strew_term;
 

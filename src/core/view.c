@@ -58,7 +58,8 @@ static address_range addresses(const strew_view *view) {
 }
 
 bool strew_views_overlap(const strew_view *a, const strew_view *b) {
-  if (a->count == 0 || b->count == 0 || a->on_host != b->on_host) return false;
+  if (a->count == 0 || b->count == 0 || !a->data || !b->data || a->on_host != b->on_host)
+    return false;
   address_range x = addresses(a), y = addresses(b);
   return x.begin < y.end && y.begin < x.end;
 }

@@ -1,63 +1,93 @@
-/* The CPU back end. Its `site` is always the first member of a call. */
+/* The CPU back end. `run` is the way from a problem to a strategy. */
 #include "cpu/backend.h"
+
 #include "core/cache.h"
 #include "core/error.h"
-#include "cpu/copy.h"
-#include "cpu/indices.h"
-#include "cpu/masks.h"
-#include "cpu/plan.h"
-#include "cpu/refine.h"
-#include "cpu/strategy.h"
+#include "cpu/choose.h"
+#include "cpu/exec/copy.h"
+#include "cpu/group/plan.h"
+#include "cpu/index/check.h"
+#include "cpu/index/masks.h"
+#include "cpu/index/refine.h"
+#include "cpu/isa.h"
 
-static const strew_allocator *allocator_of(const strew_env *site) {
-  return &site->context->options.allocator;
-}
-
-static strew_status allocate(const strew_env *site, size_t bytes, void **memory) {
-  if (site->probe) site->probe->scratch_bytes += (int64_t)bytes;
-  *memory = strew_host_allocate(allocator_of(site), bytes);
+static strew_status allocate(const strew_env *env, size_t bytes, void **memory) {
+  if (env->probe) env->probe->scratch_bytes += (int64_t)bytes;
+  *memory = strew_host_allocate(&env->context->options.allocator, bytes);
   if (*memory) return STREW_OK;
   return strew_fail(STREW_ERROR_MEMORY, "no memory for %zu bytes of scratch", bytes);
 }
 
-static void release(const strew_env *site, void *memory, size_t bytes) {
-  strew_host_release(allocator_of(site), memory, bytes);
+static void release(const strew_env *env, void *memory, size_t bytes) {
+  strew_host_release(&env->context->options.allocator, memory, bytes);
 }
 
-static strew_status copy(const strew_env *site, const strew_view *to, const strew_view *from) {
-  strew_copy_view(site, to, from, true);
+static strew_status copy(const strew_env *env, const strew_view *to, const strew_view *from) {
+  strew_copy_view(env, to, from);
   return STREW_OK;
 }
 
 /* Roughly the bytes that a problem moves. */
 static int64_t work_of(const strew_problem *problem) {
-  int64_t item_bytes = strew_dtype_bytes(problem->dtype), elements = 1, keys = 1, others = 0;
+  int64_t element_bytes = strew_dtype_bytes(problem->dtype), elements = 1, keys = 1, others = 0;
   for (int l = 0; l < problem->loop_count; l++) {
     const strew_loop *loop = &problem->loops[l];
     elements *= loop->count;
     if (loop->ordered || strew_loop_moves_index(loop, problem->term_count)) keys *= loop->count;
   }
-  if (problem->data) others = strew_mul_saturate(problem->out->count, item_bytes);
-  if (problem->term_count > 0 && !problem->terms[0].index) {
+  if (problem->data) others = strew_mul_saturate(problem->out->count, element_bytes);
+  if (problem->term_count > 0 && problem->terms[0].operand->dtype == STREW_BOOL) {
     others += strew_mul_saturate(problem->terms[0].operand->count, 1);
   }
-  return strew_mul_saturate(elements, item_bytes) + strew_mul_saturate(keys, sizeof(int64_t)) +
+  return strew_mul_saturate(elements, element_bytes) + strew_mul_saturate(keys, sizeof(int64_t)) +
          others;
 }
 
-static strew_status run(const strew_env *site, const strew_problem *given) {
-  strew_problem copy, *problem = &copy;
-  strew_problem_copy(problem, given);
-  strew_crew crew = strew_crew_for(site, work_of(problem));
-  strew_refine(&crew, problem);
-  strew_problem_report(problem, site->probe);
+/* A mask, and a plan of offsets, only stand for a list of keys. This writes that list. */
+static strew_status list_keys(const strew_executor *executor, strew_term *term) {
+  if (term->index) return STREW_OK;
+  return term->plan ? strew_list_plan(executor, term) : strew_list_mask(executor, term);
+}
+
+/* Strategies look up propagate's sources in any order, so they are resolved beforehand. */
+static strew_status resolve_sources(strew_job *job) {
+  const strew_executor *executor = &job->executor;
+  strew_term term = job->problem->source->index;
+  STREW_TRY(list_keys(executor, &term));
+  job->sources = (const int64_t *)term.index;
+  if (strew_is_key_list(&term, term.index, (strew_offsets){term.operand->strides[0], NULL}) &&
+      (term.in_range || strew_resolve_all(executor, &term, NULL) == STREW_ALL_IN_RANGE)) {
+    return STREW_OK;
+  }
+  int64_t *sources = strew_allocate_list(executor, term.operand->count);
+  STREW_TRY(strew_scratch_status(executor->env));
+  job->sources = sources;
+  job->sources_drop = strew_resolve_all(executor, &term, sources) == STREW_SOME_DROPPED;
+  return job->sources_drop && term.bounds == STREW_BOUNDS_RAISE ? STREW_ERROR_INDEX : STREW_OK;
+}
+
+static strew_status run(const strew_env *env, const strew_problem *given) {
+  strew_executor executor = strew_executor_for(env, work_of(given));
+  strew_problem problem;
+  strew_problem_copy(&problem, given);
+  strew_refine(&executor, &problem);
+  strew_problem_report(&problem, env->probe);
+
+  strew_transaction transaction = {0};
   strew_job job;
-  strew_job_init(&job, &crew, problem);
-  const strew_strategy *strategy;
-  STREW_TRY(strew_choose(&job, &strategy));
-  if (site->probe) site->probe->strategy = strategy->name;
-  strew_status status = strategy->run(&job);
-  return status == 7 ? STREW_OK : status;
+  strew_job_init(&job, &executor, &problem, &transaction);
+  STREW_TRY(strew_scratch_status(env));
+  if (problem.source) STREW_TRY(resolve_sources(&job));
+
+  strew_sample sample;
+  const strew_strategy *strategy = strew_choose_without_keys(&job);
+  if (!strategy) {
+    for (int t = 0; t < problem.term_count; t++) STREW_TRY(list_keys(&executor, &problem.terms[t]));
+    strew_take_sample(&job, &sample);
+    strategy = strew_choose(&job, &sample);
+  }
+  if (env->probe) env->probe->strategy = strategy->name;
+  return strategy->run(&job, &sample);
 }
 
 const char *strew_cpu_isa_name(void) { return strew_kernels_for(0)->isa; }

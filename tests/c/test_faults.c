@@ -13,8 +13,10 @@ static bool force(const test_case *test, hooks *caller, strew_probe *probe, int 
   return took(probe, strategy);
 }
 
+/* The other two take only masks or plans, which cannot hold a bad index. */
 static bool takes_integers(int strategy) {
-  return strstr(strew_cpu_strategy_name(strategy), "mask") == NULL;
+  const char *name = strew_cpu_strategy_name(strategy);
+  return strcmp(name, "masked") != 0 && strcmp(name, "ranges") != 0;
 }
 
 /* A short run goes on until every strategy has had a case. */

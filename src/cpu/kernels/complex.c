@@ -1,12 +1,22 @@
-/* complex64, and complex128, which also copies any element of its width. */
+/* The loops of complex64 and complex128. */
 #include "cpu/kernels/common.h"
 
 #define NAME complex64
-#define PART float
-#define COMPLEX_OPS (RING_OPS | ORDER_OPS)
-#include "cpu/kernels/complex.inc"
+#define ELEMENT strew_complex64
+#define STEPS complex64
+#define IS_COMPLEX
+#include "cpu/kernels/loops.inc"
+
+#define STEPS complex64
+#define ACCUMULATOR strew_complex64
+#include "cpu/kernels/accumulator.inc"
 
 #define NAME complex128
-#define PART double
-#define COMPLEX_OPS (COPY_OPS | RING_OPS | ORDER_OPS)
-#include "cpu/kernels/complex.inc"
+#define ELEMENT strew_complex128
+#define STEPS complex128
+#define IS_COMPLEX
+#include "cpu/kernels/loops.inc"
+
+#define STEPS complex128
+#define ACCUMULATOR strew_complex128
+#include "cpu/kernels/accumulator.inc"

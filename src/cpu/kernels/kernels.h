@@ -1,35 +1,15 @@
 /* The typed loops. They see addresses, strides in bytes and int64 keys, never tensors. No pointer
- * to elements need be aligned. */
+ * to elements need be aligned. "Packed" means that elements follow each other with no gaps. */
 #ifndef STREW_CPU_KERNELS_KERNELS_H
 #define STREW_CPU_KERNELS_KERNELS_H
 
 #include "core/reduction.h"
 
-/* For functions with an argument that each caller makes constant. Instrumented builds do without
- * the copies, which would take them minutes to compile. */
-#ifdef STREW_UNSPECIALIZED
-#define SPECIALIZED static inline
-#else
-#define SPECIALIZED static inline __attribute__((always_inline))
-#endif
-
 enum {
   STREW_LINE_BYTES = 64,
-  STREW_FOLD_BYTES = 4096, /* of accumulators that `fold` holds at once */
-  STREW_LIST_SLACK = 8,
-  STREW_DROPPED = -1 /* the key of an update that is skipped */
+  STREW_LIST_SLACK = 8, /* A loop that makes a list may write this many entries past its end. */
+  STREW_DROPPED = -1    /* This is the key of an update that is skipped. */
 };
-
-/* What happens when a cell meets a value. A mean is an add and a division at the end. */
-typedef enum strew_op {
-  STREW_OP_ASSIGN = STREW_ASSIGN,
-  STREW_OP_ADD = STREW_ADD,
-  STREW_OP_MUL = STREW_MUL,
-  STREW_OP_MIN = STREW_MIN,
-  STREW_OP_MAX = STREW_MAX,
-  STREW_OP_TAKE,  /* the value becomes the cell */
-  STREW_OP_STREAM /* the same for rows, past the caches; they are packed and aligned to 4 bytes */
-} strew_op;
 
 /* Element (i, j) lies at `at + i * stride + j * step`. */
 typedef struct strew_plane {
@@ -38,66 +18,118 @@ typedef struct strew_plane {
   int64_t step;
 } strew_plane;
 
+/* This wraps around, because the row may come from a key that has not been checked yet. */
+static inline const char *strew_row_address(const void *base, uint64_t row, int64_t stride) {
+  return (const char *)((uintptr_t)base + row * (uint64_t)stride); // NOLINT
+}
+
+/* ---- Loops in which cells meet values ---- */
+
 /* Updates in order: row keys[i] - first_key of `cells` meets row i of `values`, or row
- * positions[i]. Cells have the accumulating type. */
+ * positions[i]. Cells have the accumulator's type. */
 typedef struct strew_updates {
-  strew_op op;
-  bool far;       /* the cells are worth prefetching */
-  bool scattered; /* `positions` are too far apart for the values to be a stream */
+  strew_combine combine;
+  bool far;         /* The cells are worth prefetching. */
+  bool scattered;   /* The positions are too far apart for the values to be read in sequence. */
+  bool nontemporal; /* A gather's packed rows, which are aligned to 4 bytes, bypass the caches. */
+  /* How far ahead of a sequence to prefetch. It is 0 for a small buffer, which is cached already
+   * and may have nothing mapped after it. */
+  int64_t key_lead, value_lead;
   strew_plane cells, values;
   int64_t width;
   int64_t first_key, key_count;
   const int64_t *keys;
-  const int64_t *positions; /* or NULL; with them, every key is in range */
+  const int64_t *positions; /* If it is not NULL, every key is in range. */
   int64_t count;
-
-  /* Only for `grid`, where every element has a key: keys[i * key_pitch + j]. Element (i, j) of
-   * `values` meets element (key, j) of `cells`, a further i * cell_pitch on. */
-  int64_t key_pitch, cell_pitch;
-  bool skips; /* pass over a key that is out of range, rather than stop at it */
 } strew_updates;
 
-typedef struct strew_pair {
-  int64_t key, position;
-} strew_pair;
+enum { STREW_LEAD_BYTES = 2048 }; /* This is about memory's latency times a core's bandwidth. */
 
-/* Updates sorted by key. Cells have the stored type. */
-typedef struct strew_groups {
-  strew_op op;
-  bool include_self, divides;
-  strew_plane cells, values;
-  int64_t width;
-  const strew_pair *pairs;
+/* Every element has a key of its own: element (i, j) of `values` meets element
+ * (keys[i * key_pitch + j], j) of `cells`. */
+typedef struct strew_grid_updates {
+  strew_updates updates;
+  int64_t key_pitch;
+  bool skips; /* It passes over a key that is out of range, rather than stop at it. */
+} strew_grid_updates;
+
+/* Packed values starts[r] to starts[r + 1] all meet cell keys[r] - first_key. */
+typedef struct strew_runs {
+  strew_combine combine;
+  bool reorders; /* The values of a run may be combined in any order. */
+  char *cells;
+  int64_t cell_stride, first_key;
+  const char *values;
+  const int64_t *keys, *starts;
   int64_t count;
-  const int64_t *rows; /* by position: which row of `values`; NULL for the position itself */
-  strew_plane weights; /* by position, if `at` is not NULL */
-  char *places;        /* for `locate`: as `cells.at`, but of int64, so with strides to scale */
-} strew_groups;
+} strew_runs;
 
-/* The loops for one pair of stored and accumulating ("held") types. */
-typedef struct strew_type_kernels {
-  int64_t held_bytes;
-  /* Each stops at a key that is out of range, and returns how many keys came before it. */
+/* The loops for one type of values. Those that return a count stop at a key that is out of range,
+ * and return how many came before it. Where a type has no use for a loop, it is NULL. */
+typedef struct strew_loops {
   int64_t (*scalars)(const strew_updates *updates);
   int64_t (*rows)(const strew_updates *updates);
-  int64_t (*grid)(const strew_updates *updates);
+  int64_t (*grid)(const strew_grid_updates *grid);
+  void (*runs)(const strew_runs *runs);
+  /* Adds each packed row times weights[i * weight_stride]. The row is always given by position. */
+  void (*weighted_sum)(const strew_updates *updates, const char *weights, int64_t weight_stride);
+  /* Keeps a min or max in cells of the values' own type. `winners` is laid out like the cells, and
+   * holds the position plus `first` of the value in each, or -1 before any has come. */
+  int64_t (*extremes)(const strew_updates *updates, strew_plane winners, int64_t first);
+} strew_loops;
 
-  void (*fold)(const strew_groups *groups);
-  /* After `fold`: finds the first position of each min or max. */
-  void (*locate)(const strew_groups *groups);
+/* ---- Loops over packed accumulators ---- */
 
-  /* Writes the value that `op` leaves others unchanged by; false if there is none. */
-  bool (*identity)(strew_op op, void *held);
-  /* Whether any of these packed values may be the identity. */
-  bool (*may_hold_identity)(strew_op op, const char *stored, int64_t count);
-  void (*widen)(char *held, const char *stored, int64_t step, int64_t count);
-  void (*merge)(strew_op op, char *held, const char *other, int64_t count);
-  /* A divisor of 0 means no division. */
-  void (*finish_row)(char *stored, int64_t step, const char *held, int64_t count, int64_t divisor);
-  /* Leaves cells without hits alone. Divides by hits + extra_hits, unless that is negative. */
-  void (*finish_cells)(char *stored, int64_t step, const char *held, int64_t count,
-                       const uint32_t *hits, int64_t extra_hits);
-} strew_type_kernels;
+typedef struct strew_steps {
+  int64_t bytes;
+  bool (*identity)(strew_combine combine, void *identity);
+  void (*lift)(strew_lift lift, char *members, int64_t count);
+  /* Multiplies row i by weights[i * weight_stride]. */
+  void (*scale)(char *rows, int64_t count, int64_t width, const char *weights,
+                int64_t weight_stride);
+  void (*merge)(strew_combine combine, char *totals, const char *later, int64_t count);
+  /* Row i has hits[i] + extra members, and is left alone if it has no hits. */
+  void (*finish)(strew_finish finish, char *rows, int64_t count, int64_t width, const int32_t *hits,
+                 bool extra);
+  void (*finish_row)(strew_finish finish, char *row, int64_t width, int64_t members);
+} strew_steps;
+
+/* Converts packed elements to accumulators and back. Both can work in place: `widen` if the two
+ * arrays end together, and `narrow` if they start together. */
+typedef struct strew_conversion {
+  /* Returns whether narrowing would give back the same bits. */
+  bool (*widen)(char *accumulators, const char *elements, int64_t count);
+  void (*narrow)(char *elements, const char *accumulators, int64_t count);
+} strew_conversion;
+
+/* ---- Loops that go by an element's width alone ---- */
+
+typedef struct strew_plane_kernels {
+  /* After a nontemporal copy, call strew_nontemporal_fence before another thread reads it. */
+  void (*copy)(strew_plane to, strew_plane from, int64_t rows, int64_t width, int64_t element_bytes,
+               bool nontemporal);
+  /* Puts `old` back in the packed rows that had no hits. With an `identity` the rows are scalars
+   * of at most 8 bytes, which count as hit if they differ from it, and `hits` may be NULL. */
+  void (*restore_unhit)(char *results, strew_plane old, int64_t rows, int64_t width,
+                        int64_t element_bytes, const int32_t *hits, const char *identity);
+  /* Whether some packed element, of at most 8 bytes, has the bits of `wanted`. */
+  bool (*contains)(const char *elements, int64_t count, int64_t element_bytes, const char *wanted);
+} strew_plane_kernels;
+
+/* ---- Loops over keys ---- */
+
+/* Entry i of a sequence lies i * stride bytes from its start, or list[i] bytes if there is one. */
+typedef struct strew_offsets {
+  int64_t stride;
+  const int64_t *list;
+} strew_offsets;
+
+/* How index values become keys; see core/index_rule.h. */
+typedef struct strew_key_rule {
+  int64_t extent;
+  strew_bounds bounds;
+  bool is_signed, allow_negative;
+} strew_key_rule;
 
 /* Bounds on some keys: each has all the bits of `all`, and none outside `any`. */
 typedef struct strew_key_bits {
@@ -106,73 +138,80 @@ typedef struct strew_key_bits {
 
 typedef struct strew_key_kernels {
   /* Extends an index to 64 bits. Both return whether every value lies in [0, extent). */
-  bool (*load)(int64_t *keys, strew_dtype dtype, const char *index, int64_t stride, int64_t count,
-               int64_t extent);
-  bool (*are_plain)(const int64_t *keys, int64_t count, int64_t extent);
-  /* Adds `turn` to negative keys, and drops those then out of range. Returns whether any were. */
-  bool (*drop_strays)(int64_t *keys, int64_t count, int64_t extent, int64_t turn);
-  /* sums = (from ? from : origin) + keys * factor, dropped where either is. */
-  void (*accumulate)(int64_t *sums, const int64_t *from, int64_t origin, const int64_t *keys,
-                     int64_t factor, int64_t count, bool has_drops);
+  bool (*load)(int64_t *keys, strew_dtype dtype, const char *index, strew_offsets offsets,
+               int64_t count, int64_t extent);
+  bool (*are_in_range)(const int64_t *keys, int64_t count, int64_t extent);
+  /* `keys` may be `values`. Returns whether any key is STREW_DROPPED. */
+  bool (*resolve)(int64_t *keys, const int64_t *values, int64_t count, strew_key_rule rule);
+  /* Sets sums = (from ? from : origin) + keys * factor, and returns whether every key lies in
+   * [0, extent). If one does not, the sums mean nothing. */
+  bool (*add_scaled)(int64_t *sums, const int64_t *from, int64_t origin, const int64_t *keys,
+                     int64_t factor, int64_t count, int64_t extent);
   strew_key_bits (*summarize)(const int64_t *keys, int64_t count);
 } strew_key_kernels;
 
-/* Each returns how long its list is, and may write STREW_LIST_SLACK entries past that. */
+/* Each returns how long its list is. */
 typedef struct strew_list_kernels {
-  /* Lists the keys in a range, and where they were. Unless `extent` is 0, gives up with -1 on a
-   * key outside [0, extent). */
+  /* Lists the keys in a range, and where they were. Unless `extent` is 0, the keys are an index as
+   * the caller gave it, and one outside [0, extent) makes this give up with -1. */
   int64_t (*select)(int64_t *kept, int64_t *positions, const int64_t *keys, int64_t count,
                     int64_t first_key, int64_t key_count, int64_t extent);
+  /* Lists where the first runs of equal keys start, and then where the last of them ends. It stops
+   * once it has `most`, or a few more. */
+  int64_t (*find_runs)(int64_t *starts, int64_t most, const int64_t *keys, int64_t count);
 
   int64_t (*count_trues)(const char *mask, int64_t stride, int64_t count);
   /* Lists first_key + i * step for each true element i. Where they are many, it prefetches the
-   * rows of `cells` with those numbers. */
+   * rows of `cells` that follow those. */
   int64_t (*list_trues)(int64_t *keys, const char *mask, int64_t stride, int64_t count,
                         int64_t first_key, int64_t step, strew_plane cells);
 } strew_list_kernels;
 
-/* An entry of a bin is a 32-bit key, then a value; or, where `value_bytes` is 0, a 32-bit place. */
+/* An entry of a bin is a 32-bit key, then a value; or, where `value_bytes` is 0, a 32-bit
+ * position. */
 enum { STREW_ENTRY_KEY_BYTES = sizeof(uint32_t) };
 
-/* Update i becomes entry next[keys[i] >> shift]++, and its place is i. */
-typedef struct strew_dealing {
+/* Update i becomes entry next[keys[i] >> shift]++, and its position is first + i. */
+typedef struct strew_distribution {
   char *entries;
   uint32_t *next;
   const uint32_t *keys;
   int shift;
   const char *values;
-  int64_t stride, count;
-} strew_dealing;
+  strew_offsets offsets;
+  int64_t first, count;
+} strew_distribution;
 
 typedef struct strew_bin_kernels {
   /* Narrows keys, of which the dropped become `dropped`, and adds them to their bins' counts. */
   void (*count)(uint32_t *narrow, uint32_t *counts, const int64_t *keys, int64_t count, int shift,
                 uint32_t dropped);
-  void (*deal)(const strew_dealing *dealing, int64_t value_bytes);
-  /* Splits entries into keys, and values or int64 positions. Reads and writes up to
+  void (*distribute)(const strew_distribution *distribution, int64_t value_bytes);
+  /* Splits entries into keys, and values or int64 positions. It reads and writes up to
    * STREW_LIST_SLACK more. */
   void (*unpack)(int64_t *keys, char *payloads, const char *entries, int64_t count,
                  int64_t value_bytes, int64_t first_position);
 } strew_bin_kernels;
 
+/* ---- All the loops of one instruction set ---- */
+
 typedef struct strew_kernels {
   const char *isa;
+  const strew_plane_kernels *planes;
   const strew_key_kernels *keys;
   const strew_list_kernels *lists;
   const strew_bin_kernels *bins;
-  /* After `streams`, call strew_stream_fence before another thread reads the result. */
-  void (*copy)(strew_plane to, strew_plane from, int64_t rows, int64_t width, int64_t item_bytes,
-               bool streams);
-  /* Brings memory into the caches. */
-  void (*warm)(const char *at, int64_t bytes);
-  /* The loops that reduce `dtype`, and the op to ask of them. Gathers share those of assign. */
-  const strew_type_kernels *(*for_reduction)(strew_dtype dtype, strew_reduce reduce, strew_op *op);
+  /* These copy a value to its cell, or a cell to its value. They are NULL unless `bytes` is the
+   * width of some type. */
+  const strew_loops *(*assigning)(int64_t bytes);
+  const strew_loops *(*gathering)(int64_t bytes);
+  /* These combine values that have the accumulator's type. */
+  const strew_loops *(*combining)(strew_accumulator accumulator, strew_combine combine);
+  /* These widen as they combine. They are NULL unless the type is a half. */
+  const strew_loops *(*widening)(strew_dtype dtype);
+  const strew_steps *(*steps)(strew_accumulator accumulator);
+  /* It is NULL where the elements are accumulators already. */
+  const strew_conversion *(*conversion)(strew_dtype dtype, strew_accumulator accumulator);
 } strew_kernels;
-
-static inline void strew_stream_fence(void) {
-#if defined(__x86_64__)
-  __builtin_ia32_sfence();
-#endif
-}
 
 #endif

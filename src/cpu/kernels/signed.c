@@ -1,34 +1,59 @@
-/* Signed integers: only what differs from the unsigned ones. */
-#include "cpu/kernels/integer_rules.h"
+/* The loops of the signed integers. Their sums and products wrap just as unsigned ones do, and so
+ * take the unsigned loops. */
+#include "cpu/kernels/common.h"
+
+#define WRAPPING (COMBINE_BIT(SUM) | COMBINE_BIT(PRODUCT))
 
 #define NAME int8
-#define INTEGER int8_t
-#define LOWEST INT8_MIN
-#define HIGHEST INT8_MAX
-#define INTEGER_OPS ORDER_OPS
-#define SUM int64_t
-#include "cpu/kernels/integer.inc"
+#define ELEMENT int8_t
+#define STEPS int8
+#define SKIPPED WRAPPING
+#include "cpu/kernels/loops.inc"
+
+#define STEPS int8
+#define ACCUMULATOR int8_t
+#include "cpu/kernels/accumulator.inc"
 
 #define NAME int16
-#define INTEGER int16_t
-#define LOWEST INT16_MIN
-#define HIGHEST INT16_MAX
-#define INTEGER_OPS ORDER_OPS
-#define SUM int64_t
-#include "cpu/kernels/integer.inc"
+#define ELEMENT int16_t
+#define STEPS int16
+#define SKIPPED WRAPPING
+#include "cpu/kernels/loops.inc"
+
+#define STEPS int16
+#define ACCUMULATOR int16_t
+#include "cpu/kernels/accumulator.inc"
 
 #define NAME int32
-#define INTEGER int32_t
-#define LOWEST INT32_MIN
-#define HIGHEST INT32_MAX
-#define INTEGER_OPS ORDER_OPS
-#define SUM strew_int128
-#include "cpu/kernels/integer.inc"
+#define ELEMENT int32_t
+#define STEPS int32
+#define SKIPPED WRAPPING
+#include "cpu/kernels/loops.inc"
+
+#define STEPS int32
+#define ACCUMULATOR int32_t
+#include "cpu/kernels/accumulator.inc"
 
 #define NAME int64
-#define INTEGER int64_t
-#define LOWEST INT64_MIN
-#define HIGHEST INT64_MAX
-#define INTEGER_OPS ORDER_OPS
-#define SUM strew_int128
-#include "cpu/kernels/integer.inc"
+#define ELEMENT int64_t
+#define STEPS int64
+#define SKIPPED WRAPPING
+#include "cpu/kernels/loops.inc"
+
+#define STEPS int64
+#define ACCUMULATOR int64_t
+#include "cpu/kernels/accumulator.inc"
+
+#define NAME int128
+#define ELEMENT strew_int128
+#define STEPS int128
+#define IS_RARE
+#include "cpu/kernels/loops.inc"
+
+#define STEPS int128
+#define ACCUMULATOR strew_int128
+#include "cpu/kernels/accumulator.inc"
+
+#define STEPS votes
+#define ACCUMULATOR int64_t
+#include "cpu/kernels/accumulator.inc"

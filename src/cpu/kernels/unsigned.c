@@ -1,35 +1,48 @@
-/* Unsigned integers. Their add and mul serve the signed ones too, and the two narrowest copy any
- * element of their width. */
-#include "cpu/kernels/integer_rules.h"
+/* The loops of the unsigned integers and bool. */
+#include "cpu/kernels/common.h"
+
+#define NAME truth
+#define ELEMENT uint8_t
+#define STEPS truth
+#define IS_BOOL
+#include "cpu/kernels/loops.inc"
+
+#define STEPS truth
+#define ACCUMULATOR uint8_t
+#include "cpu/kernels/accumulator.inc"
 
 #define NAME uint8
-#define INTEGER uint8_t
-#define LOWEST 0
-#define HIGHEST UINT8_MAX
-#define INTEGER_OPS (COPY_OPS | RING_OPS | ORDER_OPS)
-#define SUM int64_t
-#include "cpu/kernels/integer.inc"
+#define ELEMENT uint8_t
+#define STEPS uint8
+#include "cpu/kernels/loops.inc"
+
+#define STEPS uint8
+#define ACCUMULATOR uint8_t
+#include "cpu/kernels/accumulator.inc"
 
 #define NAME uint16
-#define INTEGER uint16_t
-#define LOWEST 0
-#define HIGHEST UINT16_MAX
-#define INTEGER_OPS (COPY_OPS | RING_OPS | ORDER_OPS)
-#define SUM int64_t
-#include "cpu/kernels/integer.inc"
+#define ELEMENT uint16_t
+#define STEPS uint16
+#include "cpu/kernels/loops.inc"
+
+#define STEPS uint16
+#define ACCUMULATOR uint16_t
+#include "cpu/kernels/accumulator.inc"
 
 #define NAME uint32
-#define INTEGER uint32_t
-#define LOWEST 0
-#define HIGHEST UINT32_MAX
-#define INTEGER_OPS (RING_OPS | ORDER_OPS)
-#define SUM strew_int128
-#include "cpu/kernels/integer.inc"
+#define ELEMENT uint32_t
+#define STEPS uint32
+#include "cpu/kernels/loops.inc"
+
+#define STEPS uint32
+#define ACCUMULATOR uint32_t
+#include "cpu/kernels/accumulator.inc"
 
 #define NAME uint64
-#define INTEGER uint64_t
-#define LOWEST 0
-#define HIGHEST UINT64_MAX
-#define INTEGER_OPS (RING_OPS | ORDER_OPS)
-#define SUM strew_int128
-#include "cpu/kernels/integer.inc"
+#define ELEMENT uint64_t
+#define STEPS uint64
+#include "cpu/kernels/loops.inc"
+
+#define STEPS uint64
+#define ACCUMULATOR uint64_t
+#include "cpu/kernels/accumulator.inc"

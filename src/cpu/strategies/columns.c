@@ -1,72 +1,66 @@
-/* "columns" and "tiles": lanes that lie side by side, as when an outer axis is indexed. A thread
- * takes a block of them through all their updates; "tiles" first packs the block, because cells a
- * power of two apart evict each other from the caches. */
-#include "core/error.h"
-#include "cpu/grid.h"
-#include "cpu/strategy.h"
+/* Lanes that lie side by side, as when an outer axis is indexed. A thread takes a block of them
+ * through all their updates. Where those are many it first packs the block, because cells a power
+ * of two apart evict each other from the caches. */
+#include "cpu/exec/grid.h"
+#include "cpu/strategies/strategy.h"
 
-typedef struct blocking {
-  strew_job *job;
-  strew_nest outer; /* the batch loops but for the lanes */
+typedef struct state {
+  const strew_job *job;
+  strew_nest outer; /* These are the batch loops but for the lanes. */
   int64_t width, blocks;
-  int64_t lead;  /* lanes that the first block lacks */
-  int64_t slabs; /* a gather's updates can be shared out too */
+  int64_t lead;  /* The first block lacks this many lanes. */
+  int64_t slabs; /* A gather's updates can be divided among threads too. */
   int64_t items;
-  strew_shares buffers;
-  strew_shares backups; /* by block: its old cells, if they stand in for a check of the index */
-  bool restores;
-} blocking;
+  strew_buffers buffers;
+} state;
 
-static void run_block(const blocking *b, int64_t unit, void *buffer) {
-  strew_job *job = b->job;
+static void run_block(const state *s, int64_t unit, void *buffer) {
+  const strew_job *job = s->job;
   const strew_loop *lanes = job->batches.inner;
-  int64_t slab = unit % b->slabs, block = unit / b->slabs;
-  int64_t start = block % b->blocks * b->width - b->lead;
-  int64_t first_lane = strew_max(start, 0), end_lane = strew_min(start + b->width, lanes->count);
+  int64_t slab = unit % s->slabs, block = unit / s->slabs;
+  int64_t start = block % s->blocks * s->width - s->lead;
+  int64_t first_lane = strew_max(start, 0), end_lane = strew_min(start + s->width, lanes->count);
   strew_place batch;
-  strew_nest_seek(&b->outer, block / b->blocks, &strew_origin, &batch);
+  strew_nest_seek(&s->outer, block / s->blocks, &strew_origin, &batch);
   strew_region region =
       strew_region_of(job, &batch, 0, job->key_count, lanes, first_lane, end_lane);
   strew_advance(&batch, lanes, job->problem->term_count, first_lane);
-  strew_plane backup = {b->backups.first ? strew_share_of(b->backups, block) : NULL,
-                        region.width * job->item_bytes, job->item_bytes};
-  if (b->restores) {
-    strew_region_copy(job, &region, region.table, backup, false);
-    return;
+  strew_accumulation totals;
+  strew_open(job, &region, buffer, &totals);
+  int64_t end = strew_part_start(job->updates.count, s->slabs, slab + 1);
+  for (int64_t i = strew_part_start(job->updates.count, s->slabs, slab), rows; i < end; i += rows) {
+    strew_place at;
+    rows = strew_min(strew_nest_seek(&job->updates, i, &batch, &at), end - i);
+    strew_feed_grid(job, &totals, &at, rows);
   }
-  strew_sink sink;
-  strew_sink_open(job, &region, buffer, &sink);
-  if (backup.at) strew_region_copy(job, &region, backup, sink.updates.cells, true);
-  int64_t end = strew_part_start(job->updates.count, b->slabs, slab + 1);
-  for (int64_t i = strew_part_start(job->updates.count, b->slabs, slab); i < end;) {
-    strew_grid grid = {.down = job->updates.inner, .across = lanes, .width = region.width};
-    grid.rows = strew_min(strew_nest_seek(&job->updates, i, &batch, &grid.at), end - i);
-    i += grid.rows;
-    strew_feed_grid(job, &sink, &grid);
-  }
-  strew_sink_commit(job, &sink);
+  strew_commit(job, &totals);
 }
 
 static void run_item(void *argument, int64_t item, int64_t worker) {
-  const blocking *b = argument;
-  int64_t units = b->outer.count * b->blocks * b->slabs;
-  int64_t end = strew_part_start(units, b->items, item + 1);
-  for (int64_t unit = strew_part_start(units, b->items, item); unit < end; unit++) {
-    run_block(b, unit, b->buffers.first ? strew_share_of(b->buffers, worker) : NULL);
+  const state *s = argument;
+  int64_t units = s->outer.count * s->blocks * s->slabs;
+  int64_t end = strew_part_start(units, s->items, item + 1);
+  for (int64_t unit = strew_part_start(units, s->items, item); unit < end; unit++) {
+    run_block(s, unit, strew_buffer_at(s->buffers, worker));
   }
 }
 
-/* As many lanes as stay cached, in whole lines if there is room for one. */
+static void write_items(void *argument) {
+  const state *s = argument;
+  strew_execute(&s->job->executor, s->items, run_item, argument);
+}
+
+/* Takes as many lanes as stay cached, in whole lines if there is room for one. */
 static int64_t block_width(const strew_job *job, bool packs) {
-  const strew_crew *crew = &job->crew;
+  const strew_executor *executor = &job->executor;
   int64_t lanes = job->batches.inner->count, outer = job->batches.count / lanes;
-  int64_t line = STREW_LINE_BYTES / job->item_bytes, width = crew->limits->tile;
+  int64_t line = STREW_LINE_BYTES / job->element_bytes, width = executor->thresholds.tile;
   if (packs) {
-    int64_t fitting = crew->limits->near_bytes / strew_buffer_bytes(job, job->key_count, 1, true);
-    width = strew_min(width, strew_max(fitting, line));
+    int64_t lane_bytes = strew_buffer_bytes(job, job->key_count, 1, true);
+    width = strew_min(width, strew_max(executor->thresholds.core_bytes / lane_bytes, line));
   }
   if (packs || !job->problem->gathers) {
-    int64_t fair = strew_divide_up(lanes, strew_divide_up(crew->threads, outer));
+    int64_t fair = strew_divide_up(lanes, strew_divide_up(executor->threads, outer));
     width = strew_min(width, packs && !job->problem->gathers ? fair : strew_max(fair, line));
   }
   return width >= lanes ? lanes : width > line ? width / line * line : width;
@@ -75,53 +69,53 @@ static int64_t block_width(const strew_job *job, bool packs) {
 /* Narrow blocks start on a line of what they write, or each would fetch a line more. */
 static int64_t lead_of(const strew_job *job, int64_t width) {
   enum { NARROW_BYTES = 4 * STREW_LINE_BYTES, FEWEST_BLOCKS = 8 };
-  int64_t bytes = width * job->item_bytes;
+  int64_t bytes = width * job->element_bytes;
   if (bytes % STREW_LINE_BYTES != 0 || bytes > NARROW_BYTES ||
-      job->batches.inner->count < FEWEST_BLOCKS * width)
+      job->batches.inner->count < FEWEST_BLOCKS * width) {
     return 0;
-  const char *written = job->problem->gathers ? job->problem->values : job->table;
-  return (int64_t)((uintptr_t)written % STREW_LINE_BYTES) / job->item_bytes;
+  }
+  const char *written = job->problem->gathers ? job->problem->values : job->target;
+  return (int64_t)((uintptr_t)written % STREW_LINE_BYTES) / job->element_bytes;
 }
 
-static strew_status run(strew_job *job, bool packs) {
-  strew_crew *crew = &job->crew;
-  blocking b = {.job = job, .width = block_width(job, packs), .slabs = 1};
-  b.lead = lead_of(job, b.width);
-  b.outer = strew_nest_of(job->batches.loops, job->batches.rank - 1, job->batches.terms);
-  b.blocks = strew_divide_up(job->batches.inner->count + b.lead, b.width);
-  int64_t blocks = b.outer.count * b.blocks;
-  if (job->problem->gathers && !packs) {
-    b.slabs = strew_min(strew_divide_up(4 * crew->threads, blocks), job->updates.count);
-  }
-  b.items =
-      strew_crew_items(crew, blocks * b.slabs, strew_mul_saturate(strew_batch_work(job), b.width));
-  crew->threads = strew_min(crew->threads, b.items);
-  if (packs) {
-    b.buffers = strew_crew_shares(crew, crew->threads,
-                                  strew_buffer_bytes(job, job->key_count, b.width, true));
-  }
-  if (packs && strew_backup_pays(job))
-    b.backups = strew_crew_shares(crew, blocks, strew_job_reach(job) * b.width);
-  STREW_TRY(
-      strew_job_begin(job, (packs ? STREW_COPIES_IN : 0) | (b.backups.first ? STREW_UNDOES : 0)));
-  strew_crew_run(crew, b.items, run_item, &b);
-  b.restores = b.backups.first && strew_job_status(job) != STREW_OK;
-  if (b.restores) strew_crew_run(crew, b.items, run_item, &b);
-  return strew_job_status(job);
-}
-
-static bool has_lanes(const strew_job *job) { return job->width == 1 && job->batches.rank > 0; }
-
-static bool can_run_columns(const strew_job *job) { return has_lanes(job) && job->is_plain; }
-
-static bool can_run_tiles(const strew_job *job) {
-  if (!has_lanes(job) || !strew_can_buffer(job)) return false;
+static bool can_pack(const strew_job *job) {
+  if (!strew_can_buffer(job)) return false;
   int64_t width = block_width(job, true);
   return strew_buffer_bytes(job, job->key_count, width, true) <= strew_buffer_budget(job, width);
 }
 
-static strew_status run_columns(strew_job *job) { return run(job, false); }
-static strew_status run_tiles(strew_job *job) { return run(job, true); }
+static bool packing_pays(const strew_job *job) {
+  const strew_thresholds *thresholds = &job->executor.thresholds;
+  return strew_mul_saturate(job->key_count, strew_abs(job->key_stride)) > thresholds->core_bytes &&
+         job->updates.count >= job->key_count / 2 &&
+         job->key_count <= thresholds->shared_bytes / 2 / STREW_LINE_BYTES && can_pack(job);
+}
 
-const strew_strategy strew_columns = {"columns", can_run_columns, run_columns};
-const strew_strategy strew_tiles = {"tiles", can_run_tiles, run_tiles};
+static strew_status run(const strew_job *job, const strew_sample *sample) {
+  (void)sample;
+  const strew_executor *executor = &job->executor;
+  bool packs = !job->method.is_stateless || packing_pays(job);
+  state s = {.job = job, .width = block_width(job, packs), .slabs = 1};
+  s.lead = lead_of(job, s.width);
+  s.outer = strew_nest_of(job->batches.loops, job->batches.rank - 1, job->batches.terms);
+  s.blocks = strew_divide_up(job->batches.inner->count + s.lead, s.width);
+  int64_t blocks = s.outer.count * s.blocks;
+  if (job->problem->gathers && !packs) {
+    s.slabs = strew_min(strew_divide_up(4 * executor->threads, blocks), job->updates.count);
+  }
+  s.items = strew_item_count(executor, blocks * s.slabs,
+                             strew_mul_saturate(strew_batch_work(job), s.width));
+  int64_t threads = strew_min(executor->threads, s.items);
+  if (packs) {
+    s.buffers = strew_allocate_buffers(executor, threads,
+                                       strew_buffer_bytes(job, job->key_count, s.width, true));
+  }
+  return strew_transact(job, &(strew_schedule){threads, NULL, write_items, &s, packs});
+}
+
+static bool can_run(const strew_job *job) {
+  return job->width == 1 && job->batches.rank > 0 && !job->sources && !job->problem->positions &&
+         (job->method.is_stateless || can_pack(job));
+}
+
+const strew_strategy strew_columns = {"columns", can_run, run};

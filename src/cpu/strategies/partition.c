@@ -1,73 +1,95 @@
-/* "partition": updates are first dealt into bins of keys whose cells fit in a core's cache. A
- * thread then takes a bin at a time. */
-#include "core/error.h"
-#include "cpu/bins.h"
-#include "cpu/strategy.h"
+/* The updates are first distributed into bins of keys whose cells fit in a core's cache. A thread
+ * then takes a bin at a time. */
+#include "cpu/group/bins.h"
+#include "cpu/strategies/strategy.h"
 
-typedef struct partitioning {
-  strew_job *job;
+typedef struct state {
+  const strew_job *job;
   strew_place batch;
   strew_bins bins;
-  int64_t first_bin; /* the fullest, which would keep the others waiting if it started late */
-  strew_shares buffers;
-} partitioning;
+  int64_t first_bin; /* This is the fullest, which would keep the others waiting if it came late. */
+  strew_buffers buffers;
+} state;
+
+/* Fetches a small region in order, if its updates would otherwise fetch most of it at random. */
+static bool fetch_in_order(const strew_job *job, const strew_region *region) {
+  int64_t bytes = region->key_count * job->row_bytes;
+  int64_t lines = strew_job_reach(job) / strew_max(job->row_bytes, STREW_LINE_BYTES);
+  if (bytes > 2 * job->executor.thresholds.core_bytes || job->updates.count / 2 < lines ||
+      region->target.stride != job->row_bytes || region->target.step != job->element_bytes) {
+    return false;
+  }
+  for (int64_t at = 0; at < bytes; at += STREW_LINE_BYTES)
+    __builtin_prefetch(region->target.at + at);
+  return true;
+}
 
 static void run_bin(void *argument, int64_t item, int64_t worker) {
-  const partitioning *p = argument;
-  int64_t bin = (p->first_bin + item) % p->bins.bin_count;
-  const strew_job *job = p->job;
-  int64_t end_key = strew_min((bin + 1) << p->bins.shift, job->key_count);
-  strew_region region = strew_rows_of(job, &p->batch, bin << p->bins.shift, end_key);
-  strew_sink sink;
-  strew_sink_open(job, &region, p->buffers.first ? strew_share_of(p->buffers, worker) : NULL,
-                  &sink);
-  sink.updates.far |= !sink.is_buffered; /* its cells are met for the first time */
-  sink.updates.scattered = job->width > 1;
-  strew_sink_warm(job, &sink);
-  strew_bins_feed(job, &p->batch, &p->bins, bin, &sink);
-  strew_sink_commit(job, &sink);
+  const state *s = argument;
+  const strew_job *job = s->job;
+  int64_t bin = (s->first_bin + item) % s->bins.bin_count;
+  int64_t end_key = strew_min((bin + 1) << s->bins.shift, job->key_count);
+  strew_region region = strew_rows_of(job, &s->batch, bin << s->bins.shift, end_key);
+  strew_accumulation totals;
+  strew_open(job, &region, strew_buffer_at(s->buffers, worker), &totals);
+  /* Unless opening has touched them, the cells are about to be met for the first time. */
+  if (!totals.is_buffered && !region.data.at) totals.updates.far = !fetch_in_order(job, &region);
+  totals.updates.scattered = !s->bins.value_bytes;
+  strew_feed_bin(job, &s->batch, &s->bins, bin, &totals);
+  strew_commit(job, &totals);
+}
+
+static void fill_first_bins(void *argument) {
+  const state *s = argument;
+  strew_fill_bins(s->job, &strew_origin, &s->bins);
+}
+
+static void write_batches(void *argument) {
+  state *s = argument;
+  const strew_job *job = s->job;
+  for (int64_t i = 0; i < job->batches.count; i++) {
+    strew_nest_seek(&job->batches, i, &strew_origin, &s->batch);
+    if (!job->shares_index || (i > 0 && s->bins.value_bytes)) {
+      strew_fill_bins(job, &s->batch, &s->bins);
+    }
+    s->first_bin = strew_fullest_bin(&s->bins);
+    strew_execute(&job->executor, s->bins.bin_count, run_bin, s);
+  }
 }
 
 static strew_bins bins_for(const strew_job *job) {
-  int64_t fitting = job->crew.limits->near_bytes / strew_buffer_bytes(job, 1, job->width, false);
+  enum { FEW_BINS = 128, SOME_KEYS = 1024 };
+  int64_t some_bytes = strew_buffer_bytes(job, SOME_KEYS, job->width, false);
+  int64_t fitting = job->executor.thresholds.core_bytes * SOME_KEYS / some_bytes;
   /* With many bins each row read is on a page of its own, which costs more than outgrowing L2. */
-  enum { FEW_BINS = 128 };
   if (job->width > 1) fitting = strew_clamp(job->key_count / FEW_BINS, fitting, 4 * fitting);
-  int64_t fair = job->key_count / (8 * job->crew.threads);
-  return strew_bins_for(job, strew_min(fitting, fair), job->width == 1);
+  return strew_bins_for(job, strew_min(fitting, job->key_count / (8 * job->executor.threads)));
 }
 
 static int64_t buffer_bytes(const strew_job *job, const strew_bins *bins) {
-  return strew_buffer_bytes(job, INT64_C(1) << bins->shift, job->width, false);
+  return strew_state_bytes(job, INT64_C(1) << bins->shift);
 }
 
-static strew_status run(strew_job *job) {
-  const strew_crew *crew = &job->crew;
-  partitioning p = {.job = job, .bins = bins_for(job)};
-  void *memory = strew_scratch_allocate(crew->call, strew_bins_bytes(&p.bins));
-  strew_shares scratch = strew_crew_shares(crew, crew->threads, strew_bins_worker_bytes(&p.bins));
-  if (!job->is_plain)
-    p.buffers = strew_crew_shares(crew, crew->threads, buffer_bytes(job, &p.bins));
-  STREW_TRY(strew_job_begin(job, STREW_COPIES_IN | (job->shares_index ? STREW_CHECKS_FIRST : 0)));
-  strew_bins_place(&p.bins, memory);
-  for (int64_t i = 0; i < job->batches.count; i++) {
-    strew_nest_seek(&job->batches, i, &strew_origin, &p.batch);
-    if (i == 0 || p.bins.value_bytes || !job->shares_index) {
-      strew_bins_fill(job, &p.batch, &p.bins, scratch);
-    }
-    STREW_TRY(strew_job_status(job));
-    p.first_bin = strew_fullest_bin(&p.bins);
-    strew_crew_run(crew, p.bins.bin_count, run_bin, &p);
+static strew_status run(const strew_job *job, const strew_sample *sample) {
+  (void)sample;
+  const strew_executor *executor = &job->executor;
+  state s = {.job = job, .bins = bins_for(job)};
+  strew_allocate_bins(job, &s.bins);
+  if (!job->method.is_stateless) {
+    s.buffers = strew_allocate_buffers(executor, executor->threads, buffer_bytes(job, &s.bins));
   }
-  return STREW_OK;
+  return strew_transact(
+      job, &(strew_schedule){executor->threads, job->shares_index ? fill_first_bins : NULL,
+                             write_batches, &s, true});
 }
 
 static bool can_run(const strew_job *job) {
   if (job->problem->gathers || !strew_can_bin(job)) return false;
-  if (job->is_plain) return true;
+  if (job->method.is_stateless) return true;
   strew_bins bins = bins_for(job);
-  return strew_can_buffer(job) && strew_mul_saturate(buffer_bytes(job, &bins), job->crew.threads) <=
-                                      strew_buffer_budget(job, job->width);
+  return strew_can_buffer(job) &&
+         strew_mul_saturate(buffer_bytes(job, &bins), job->executor.threads) <=
+             strew_buffer_budget(job, job->width);
 }
 
 const strew_strategy strew_partition = {"partition", can_run, run};

@@ -1,60 +1,68 @@
-/* "read": a gather's results are all independent, so threads take equal runs of them. */
-#include "core/error.h"
-#include "cpu/sink.h"
-#include "cpu/strategy.h"
+/* A gather's results are all independent, so threads take equal parts of them. */
+#include "cpu/exec/feed.h"
+#include "cpu/strategies/strategy.h"
 
-typedef struct reading {
-  strew_job *job;
+typedef struct state {
+  const strew_job *job;
   int64_t groups, pieces;
-  bool streams;
-} reading;
+  bool nontemporal;
+} state;
 
 static void run_item(void *argument, int64_t item, int64_t worker) {
   (void)worker;
-  const reading *r = argument;
-  strew_job *job = r->job;
-  int64_t group = item / r->pieces, piece = item % r->pieces;
-  int64_t each = job->updates.count, total = job->batches.count * each;
-  int64_t start = strew_part_start(total, r->groups, group);
-  int64_t left = strew_part_start(total, r->groups, group + 1) - start;
-  int64_t first_column = strew_part_start(job->width, r->pieces, piece);
-  int64_t end_column = strew_part_start(job->width, r->pieces, piece + 1);
-  for (int64_t i = start / each, first = start % each; left > 0; i++, first = 0) {
+  const state *s = argument;
+  const strew_job *job = s->job;
+  int64_t each = job->updates.count, left = job->batches.count * each;
+  int64_t i = 0, first = 0, first_column = 0, end_column = job->width;
+  if (s->groups * s->pieces > 1) {
+    int64_t group = item / s->pieces, start = strew_part_start(left, s->groups, group);
+    left = strew_part_start(left, s->groups, group + 1) - start;
+    i = start / each;
+    first = start % each;
+    first_column = strew_part_start(job->width, s->pieces, item % s->pieces);
+    end_column = strew_part_start(job->width, s->pieces, item % s->pieces + 1);
+  }
+  for (; left > 0; i++, first = 0) {
     strew_place batch;
     strew_nest_seek(&job->batches, i, &strew_origin, &batch);
     strew_region region =
         strew_region_of(job, &batch, 0, job->key_count, job->row, first_column, end_column);
-    strew_sink sink;
-    strew_sink_open(job, &region, NULL, &sink);
-    if (job->batches.count > 1) strew_sink_warm(job, &sink);
-    if (r->streams) sink.updates.op = STREW_OP_STREAM;
+    strew_accumulation cells;
+    strew_open(job, &region, NULL, &cells);
+    cells.updates.nontemporal = s->nontemporal;
     int64_t count = strew_min(left, each - first);
-    strew_sink_feed(job, &sink, &batch, first, first + count, false);
+    strew_feed(job, &cells, &batch, first, first + count, false);
     left -= count;
   }
 }
 
+static void write_items(void *argument) {
+  const state *s = argument;
+  strew_execute(&s->job->executor, s->groups * s->pieces, run_item, argument);
+}
+
 /* Rows that follow each other can bypass the caches, in words of 4 bytes. Scalars gain nothing. */
-static bool can_stream(const strew_job *job) {
+static bool can_bypass(const strew_job *job) {
   const strew_problem *problem = job->problem;
-  bool fits = job->streams && job->width > 1 && job->row->values == job->item_bytes &&
+  bool fits = job->bypasses_cache && job->width > 1 && job->row->values == job->element_bytes &&
               job->updates.inner->values == job->row_bytes && (uintptr_t)problem->values % 4 == 0;
-  for (int l = 0; l < problem->loop_count; l++) {
-    fits &= &problem->loops[l] == job->row || problem->loops[l].values % 4 == 0;
+  for (int l = 0; fits && l < problem->loop_count; l++) {
+    fits = &problem->loops[l] == job->row || problem->loops[l].values % 4 == 0;
   }
   return fits;
 }
 
-static strew_status run(strew_job *job) {
-  const strew_crew *crew = &job->crew;
+static strew_status run(const strew_job *job, const strew_sample *sample) {
+  (void)sample;
+  const strew_executor *executor = &job->executor;
   int64_t rows = job->batches.count * job->updates.count;
-  reading r = {job, strew_crew_items(crew, rows, strew_update_work(job)), 1, false};
-  r.pieces = strew_clamp(job->row_bytes / crew->limits->piece_bytes, 1,
-                         strew_divide_up(crew->threads, r.groups));
-  r.streams = r.pieces == 1 && can_stream(job);
-  STREW_TRY(strew_job_begin(job, 0));
-  strew_crew_run(crew, r.groups * r.pieces, run_item, &r);
-  return strew_job_status(job);
+  state s = {job, strew_item_count(executor, rows, strew_update_work(job)), 1, false};
+  if (s.groups < executor->threads) {
+    s.pieces = strew_clamp(job->row_bytes / executor->thresholds.piece_bytes, 1,
+                           strew_divide_up(executor->threads, s.groups));
+  }
+  s.nontemporal = s.pieces == 1 && can_bypass(job);
+  return strew_transact(job, &(strew_schedule){executor->threads, NULL, write_items, &s, false});
 }
 
 static bool can_run(const strew_job *job) { return job->problem->gathers; }

@@ -1,0 +1,269 @@
+#include "cpu/exec/apply.h"
+
+#include <assert.h>
+
+static const strew_plane no_weights;
+
+static strew_updates updates_of(const strew_accumulation *totals, const strew_update_list *list) {
+  strew_updates updates = totals->updates;
+  updates.keys = list->keys;
+  updates.positions = list->positions;
+  updates.count = list->count;
+  updates.values.at = list->values + totals->region.value_offset;
+  updates.values.stride = list->stride;
+  updates.key_lead = list->keys_are_index ? STREW_LEAD_BYTES : 0;
+  updates.value_lead = list->values_are_staged || updates.scattered ? 0 : STREW_LEAD_BYTES;
+  return updates;
+}
+
+/* Updates [first, first + count) of some. */
+static strew_updates part_of(const strew_updates *updates, int64_t first, int64_t count) {
+  strew_updates part = *updates;
+  part.keys += first;
+  part.count = strew_min(count, updates->count - first);
+  if (part.positions) {
+    part.positions += first;
+  } else {
+    part.values.at += first * part.values.stride;
+  }
+  return part;
+}
+
+/* Stages the values a block at a time, and combines each block with these loops. */
+static int64_t combine_staged(const strew_job *job, const strew_loops *loops,
+                              const strew_updates *updates, strew_plane weights) {
+  _Alignas(STREW_LINE_BYTES) char block[STREW_TILE * STREW_MAX_ELEMENT_BYTES];
+  int64_t each = job->method.accumulator_bytes;
+  int64_t room = job->executor.thresholds.tile * STREW_MAX_ELEMENT_BYTES / each;
+  int64_t columns = strew_min(updates->width, room), most = room / columns;
+  for (int64_t first = 0; first < updates->count; first += most) {
+    const strew_updates part = part_of(updates, first, most);
+    int64_t done = 0;
+    for (int64_t column = 0; column < part.width; column += columns) {
+      strew_updates staged = part;
+      staged.width = strew_min(columns, part.width - column);
+      strew_rows rows = {part.values, part.positions, part.count, staged.width};
+      rows.plane.at += column * rows.plane.step;
+      strew_stage_rows(job, block, &rows, weights);
+      staged.cells.at += column * staged.cells.step;
+      staged.values = (strew_plane){block, staged.width * each, each};
+      staged.positions = NULL;
+      staged.scattered = false;
+      staged.value_lead = 0;
+      done = (staged.width == 1 ? loops->scalars : loops->rows)(&staged);
+    }
+    if (done < part.count) return first + done;
+    if (weights.at && first + most < updates->count) weights.at += most * weights.stride;
+  }
+  return updates->count;
+}
+
+static strew_loop_fn *loop_for(const strew_job *job, const strew_updates *updates) {
+  const strew_method *method = &job->method;
+  if (!method->steps) return strew_copying_loop(job, job->problem->gathers, updates);
+  return updates->width == 1 ? method->loops->scalars : method->loops->rows;
+}
+
+/* Takes each row of the slices in turn, for as many updates as stay cached meanwhile. A gather's
+ * fill has no slices, and `cells_move` is then false. */
+static int64_t run_slices(const strew_job *job, strew_loop_fn *loop, const strew_updates *updates,
+                          bool cells_move) {
+  if (job->slice_rows.count == 1) return loop(updates);
+  int64_t lines = strew_mul_saturate(job->slice_rows.count, strew_max(job->row_bytes, 64));
+  int64_t most = strew_max(job->executor.thresholds.core_bytes / 8 / lines, 1);
+  for (int64_t first = 0; first < updates->count; first += most) {
+    const strew_updates part = part_of(updates, first, most);
+    int64_t done = 0;
+    for (int64_t i = 0; i < job->slice_rows.count; i++) {
+      strew_place at;
+      strew_nest_seek(&job->slice_rows, i, &strew_origin, &at);
+      strew_updates rows = part;
+      rows.cells.at += cells_move ? at.target : 0;
+      rows.values.at += at.values;
+      done = loop(&rows);
+    }
+    if (done < part.count) return first + done;
+  }
+  return updates->count;
+}
+
+/* Turns the positions of propagate's updates into rows of the values, and finds their weights. The
+ * two arrays hold what has to be gathered for that. */
+static strew_plane follow_edges(const strew_job *job, const strew_update_list *list,
+                                strew_updates *updates, int64_t *rows, int64_t *packed_weights) {
+  assert(list->count <= STREW_TILE);
+  const strew_source *source = job->problem->source;
+  const int64_t *sources = job->sources + list->first;
+  for (int64_t i = 0; list->positions && i < list->count; i++) {
+    rows[i] = sources[list->positions[i]];
+  }
+  updates->positions = list->positions ? rows : sources;
+  updates->values.stride = source->index.stride;
+  updates->scattered = strew_mul_saturate(source->index.extent, job->row_bytes) >
+                       job->executor.thresholds.core_bytes;
+  updates->value_lead = 0;
+  if (!source->weights) return no_weights;
+  int64_t stride = source->weights->strides[0];
+  strew_plane weights = {source->weights->data + list->first * stride, stride, 0};
+  if (!list->positions) return weights;
+  strew_rows chosen = {weights, list->positions, list->count, 1};
+  strew_pack_rows(job, (char *)packed_weights, &chosen);
+  return (strew_plane){(char *)packed_weights, job->element_bytes, 0};
+}
+
+/* Unless `staged_loops` is NULL, it takes the place of the method's own. */
+static int64_t combine_edges(const strew_job *job, const strew_loops *staged_loops,
+                             const strew_update_list *list, strew_updates *updates) {
+  const strew_method *method = &job->method;
+  int64_t rows[STREW_TILE], packed_weights[STREW_TILE];
+  strew_plane weights = follow_edges(job, list, updates, rows, packed_weights);
+  if (staged_loops) return combine_staged(job, staged_loops, updates, weights);
+  if (!weights.at) return loop_for(job, updates)(updates);
+  if (method->combine != STREW_COMBINE_SUM || updates->width == 1 ||
+      updates->cells.step != job->element_bytes || updates->values.step != job->element_bytes) {
+    return combine_staged(job, method->staged_loops, updates, weights);
+  }
+  method->loops->weighted_sum(updates, weights.at, weights.stride);
+  return updates->count;
+}
+
+static int64_t keep_extremes(const strew_job *job, const strew_updates *updates, int64_t first) {
+  const strew_problem *problem = job->problem;
+  int64_t scale = (int64_t)sizeof(int64_t) / job->element_bytes;
+  strew_plane winners = {
+      (char *)problem->positions + (updates->cells.at - problem->out->data) * scale,
+      updates->cells.stride * scale, updates->cells.step * scale};
+  return job->method.loops->extremes(updates, winners, first);
+}
+
+static void count_hits(const strew_job *job, strew_accumulation *totals,
+                       const strew_update_list *list, int64_t count) {
+  int64_t values = list->positions ? list->end_position : count, bytes = job->element_bytes;
+  if (totals->hits_kind == STREW_HITS_INFERRED && values > 0 && list->stride == bytes &&
+      !job->executor.kernels->planes->contains(list->values + totals->region.value_offset, values,
+                                               bytes, job->method.identity)) {
+    return;
+  }
+  int32_t *hits = strew_hits_of(totals);
+  const int64_t *keys = list->keys, first_key = totals->updates.first_key;
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < count; i++) hits[keys[i] - first_key]++;
+}
+
+static int64_t apply_block(const strew_job *job, strew_accumulation *totals,
+                           const strew_update_list *list) {
+  const strew_method *method = &job->method;
+  strew_updates updates = updates_of(totals, list);
+  int64_t done;
+  if (job->problem->positions) {
+    done = keep_extremes(job, &updates, list->first);
+  } else if (job->sources) {
+    done = combine_edges(job, method->is_staged ? method->staged_loops : NULL, list, &updates);
+  } else if (method->is_staged) {
+    done = combine_staged(job, method->staged_loops, &updates, no_weights);
+  } else {
+    done = run_slices(job, loop_for(job, &updates), &updates, true);
+  }
+  if (totals->hits_kind != STREW_HITS_IGNORED) count_hits(job, totals, list, done);
+  return done;
+}
+
+bool strew_can_apply_runs(const strew_job *job, int64_t stride) {
+  const strew_method *method = &job->method;
+  return job->width == 1 && stride == job->element_bytes && !method->is_staged &&
+         method->loops->runs && !job->sources && !job->problem->positions;
+}
+
+void strew_apply_runs(const strew_job *job, strew_accumulation *totals, const char *values,
+                      const int64_t *keys, const int64_t *starts, int64_t count) {
+  const strew_updates *updates = &totals->updates;
+  strew_runs runs = {.combine = updates->combine,
+                     .reorders = job->method.reorders,
+                     .cells = updates->cells.at,
+                     .cell_stride = updates->cells.stride,
+                     .first_key = updates->first_key,
+                     .values = values,
+                     .keys = keys,
+                     .starts = starts,
+                     .count = count};
+  job->method.loops->runs(&runs);
+  if (totals->hits_kind == STREW_HITS_IGNORED) return;
+  int32_t *hits = strew_hits_of(totals);
+  for (int64_t r = 0; r < count; r++) {
+    hits[keys[r] - updates->first_key] += (int32_t)(starts[r + 1] - starts[r]);
+  }
+}
+
+/* Applies the runs of equal keys that a list starts with, if they are long enough to be worth it.
+ * Returns how many updates that covers. */
+static int64_t apply_leading_runs(const strew_job *job, strew_accumulation *totals,
+                                  const strew_update_list *list) {
+  enum { MOST_RUNS = 64 };
+  int64_t length = job->executor.thresholds.run;
+  if (list->count < 4 * length) return 0;
+  /* Either place may lie across the end of a run. */
+  if (list->keys[0] != list->keys[length - 1] && list->keys[length] != list->keys[2 * length - 1]) {
+    return 0;
+  }
+  int64_t starts[MOST_RUNS + 1 + STREW_LIST_SLACK], keys[MOST_RUNS + STREW_LIST_SLACK], count = 0;
+  int64_t found =
+      job->executor.kernels->lists->find_runs(starts, MOST_RUNS, list->keys, list->count);
+  for (; count < found; count++) {
+    keys[count] = list->keys[starts[count]];
+    uint64_t key = (uint64_t)keys[count] - (uint64_t)totals->updates.first_key;
+    if (key >= (uint64_t)totals->updates.key_count) break;
+  }
+  if (starts[count] < count * length) return 0;
+  strew_apply_runs(job, totals, list->values, keys, starts, count);
+  return starts[count];
+}
+
+int64_t strew_apply(const strew_job *job, strew_accumulation *totals,
+                    const strew_update_list *list) {
+  bool seeks_runs = !list->positions && strew_can_apply_runs(job, list->stride);
+  bool counts = totals->hits_kind != STREW_HITS_IGNORED;
+  if (list->positions || job->sources || !(seeks_runs || counts)) {
+    return apply_block(job, totals, list);
+  }
+  /* A block is still in the first cache when its hits are counted. */
+  int64_t most = (counts ? 2 : 16) * job->executor.thresholds.tile, done = 0;
+  while (done < list->count) {
+    strew_update_list rest = *list;
+    rest.keys += done;
+    rest.count -= done;
+    rest.values += done * list->stride;
+    rest.first += done;
+    int64_t applied = seeks_runs ? apply_leading_runs(job, totals, &rest) : 0;
+    if (applied == 0) {
+      rest.count = strew_min(rest.count, most);
+      applied = apply_block(job, totals, &rest);
+      if (applied < rest.count) return done + applied;
+    }
+    done += applied;
+  }
+  return done;
+}
+
+void strew_apply_first(const strew_job *job, const strew_accumulation *totals,
+                       const strew_update_list *list) {
+  const strew_loops *assigning = job->executor.kernels->assigning(job->method.accumulator_bytes);
+  strew_updates updates = updates_of(totals, list);
+  updates.combine = STREW_COMBINE_LAST;
+  if (job->sources) {
+    combine_edges(job, assigning, list, &updates);
+  } else {
+    combine_staged(job, assigning, &updates, no_weights);
+  }
+}
+
+void strew_apply_fill(const strew_job *job, const strew_accumulation *totals,
+                      const strew_update_list *list) {
+  static const int64_t zeros[STREW_TILE];
+  assert(list->count <= STREW_TILE);
+  strew_updates updates = updates_of(totals, list);
+  updates.cells = (strew_plane){(char *)job->problem->fill, 0, 0};
+  updates.keys = zeros;
+  updates.first_key = updates.key_lead = 0;
+  updates.far = false;
+  run_slices(job, loop_for(job, &updates), &updates, false);
+}

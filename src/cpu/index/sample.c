@@ -1,0 +1,79 @@
+#include "cpu/index/sample.h"
+
+#include <stdlib.h>
+
+#include "cpu/index/decode.h"
+
+enum { PAIRS = 16 };
+
+static int64_t key_at(const strew_job *job, int64_t update) {
+  return strew_max(strew_peek_key(job, update), 0);
+}
+
+/* Takes one from each of `count` strata, jittered so that no period in the index can hide. */
+static int64_t position_of(int64_t total, int64_t count, int64_t i) {
+  uint64_t jitter = (uint64_t)(i + 1) * UINT64_C(0x9E3779B97F4A7C15) >> 20;
+  return strew_part_start(total, count, i) + (int64_t)(jitter % (uint64_t)(total / count));
+}
+
+/* Of some pairs of updates this far apart in order, how many have keys within `distance`. */
+static int64_t count_close_pairs(const strew_job *job, int64_t apart, int64_t distance) {
+  int64_t starts = job->updates.count - apart, close = 0;
+  for (int64_t i = 0; i < PAIRS && starts >= PAIRS; i++) {
+    int64_t first = position_of(starts, PAIRS, i);
+    close += strew_abs(key_at(job, first) - key_at(job, first + apart)) <= distance;
+  }
+  return close;
+}
+
+static int compare_keys(const void *a, const void *b) {
+  int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
+  return (x > y) - (x < y);
+}
+
+/* Two samples this close show keys so dense that as many such gaps would fit in a core's cache. */
+static void judge_density(const strew_job *job, strew_sample *sample) {
+  int64_t gap = job->executor.thresholds.core_bytes / sample->count / job->row_bytes;
+  int64_t close = 0, same = 0, most_same = 0;
+  for (int64_t i = 1; i < sample->count; i++) {
+    close += sample->keys[i] - sample->keys[i - 1] <= gap;
+    same = sample->keys[i] == sample->keys[i - 1] ? same + 1 : 0;
+    most_same = strew_max(most_same, same);
+  }
+  sample->is_skewed = close > 1 && close * 16 >= sample->count;
+  sample->has_hot_key = most_same > 2 && most_same * job->executor.threads > 3 * sample->count / 2;
+}
+
+void strew_take_sample(const strew_job *job, strew_sample *sample) {
+  enum { FEWEST = 8 };
+  const strew_thresholds *thresholds = &job->executor.thresholds;
+  int64_t total = job->updates.count;
+  int64_t count = strew_min(strew_batch_work(job) / thresholds->sample_bytes, STREW_MOST_SAMPLES);
+  sample->clusters = sample->has_runs = sample->is_skewed = sample->has_hot_key = false;
+  sample->count = count < FEWEST ? 0 : strew_min(strew_max(count, PAIRS), total);
+  if (sample->count == 0) return;
+  int64_t range = job->key_count / (16 * job->executor.threads);
+  sample->clusters = count_close_pairs(job, thresholds->tile / 2, range) >= PAIRS * 7 / 8;
+  sample->has_runs = count_close_pairs(job, 1, STREW_LINE_BYTES / job->row_bytes) >= PAIRS * 5 / 8;
+  for (int64_t i = 0; i < sample->count; i++) {
+    sample->keys[i] = key_at(job, position_of(total, sample->count, i));
+  }
+  qsort(sample->keys, (size_t)sample->count, sizeof *sample->keys, compare_keys);
+  judge_density(job, sample);
+}
+
+void strew_balance_keys(const strew_job *job, const strew_sample *sample, int64_t parts,
+                        int64_t *bounds) {
+  const int64_t *keys = sample->keys;
+  /* A few keys say less about where the updates lie than the guess that they are even. */
+  bool is_even = sample->count < 8 * parts;
+  for (int64_t part = 0; part <= parts; part++) {
+    bounds[part] = strew_part_start(job->key_count, parts, part);
+    if (is_even || part == 0 || part == parts) continue;
+    int64_t at = strew_part_start(sample->count, parts, part), below = at, above = at;
+    while (below > 0 && keys[below - 1] == keys[at]) below--;
+    while (above < sample->count && keys[above] == keys[at]) above++;
+    /* A key that straddles the cut goes to the side where most of it belongs. */
+    bounds[part] = strew_max(keys[at] + (above - at < at - below), bounds[part - 1]);
+  }
+}

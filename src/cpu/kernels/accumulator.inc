@@ -1,0 +1,87 @@
+/* The template of a strew_steps. Before including it, define STEPS as the accumulator's name in
+ * core/arithmetic.h, and ACCUMULATOR as its type. */
+
+#include "cpu/kernels/common.h"
+
+#define T(name) JOIN(name, STEPS)
+
+/* A member of a packed struct may lie anywhere, whatever its type. */
+typedef struct __attribute__((packed, may_alias)) {
+  ACCUMULATOR value;
+} T(slot);
+
+static bool T(identity)(strew_combine combine, void *identity) {
+  ACCUMULATOR value;
+  if (!T(strew_identity)(combine, &value)) return false;
+  memcpy(identity, &value, sizeof value);
+  return true;
+}
+
+static void T(lift)(strew_lift lift, char *members, int64_t count) {
+  T(slot) *slots = (T(slot) *)members;
+#pragma omp simd
+  for (int64_t i = 0; i < count; i++) slots[i].value = T(strew_lift)(lift, slots[i].value);
+}
+
+static void T(scale)(char *rows, int64_t count, int64_t width, const char *weights,
+                     int64_t weight_stride) {
+  T(slot) *row = (T(slot) *)rows;
+  for (int64_t i = 0; i < count; i++, row += width) {
+    ACCUMULATOR weight = ((const T(slot) *)(weights + i * weight_stride))->value;
+#pragma omp simd
+    for (int64_t j = 0; j < width; j++) row[j].value = T(strew_multiply)(row[j].value, weight);
+  }
+}
+
+/* An identity is passed over, since combining with it could still change a NaN's bits. */
+static void T(merge)(strew_combine combine, char *totals, const char *later, int64_t count) {
+  unsigned char identity[sizeof(ACCUMULATOR)] = {0};
+  T(identity)(combine, identity);
+  T(slot) *to = (T(slot) *)totals, unused;
+  const T(slot) *from = (const T(slot) *)later;
+  for (int64_t i = 0; i < count; i++, later += sizeof identity) {
+    T(slot) * places[2] = {&unused, &to[i]}; /* A branch would often be mispredicted. */
+    places[memcmp(later, identity, sizeof identity) != 0]->value =
+        T(strew_combine)(combine, to[i].value, from[i].value);
+  }
+}
+
+SPECIALIZED void T(finish_row_of)(strew_finish finish, T(slot) * row, int64_t width,
+                                  int64_t members) {
+#pragma omp simd
+  for (int64_t j = 0; j < width; j++) row[j].value = T(strew_finish)(finish, row[j].value, members);
+}
+
+static void T(finish_row)(strew_finish finish, char *row, int64_t width, int64_t members) {
+  assert(members > 0);
+  T(finish_row_of)(finish, (T(slot) *)row, width, members);
+}
+
+static void T(finish)(strew_finish finish, char *rows, int64_t count, int64_t width,
+                      const int32_t *hits, bool extra) {
+  T(slot) *slots = (T(slot) *)rows;
+  if (width == 1) {
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) {
+      int32_t members = hits[i] + (extra | (hits[i] == 0));
+      ACCUMULATOR total = slots[i].value, result = T(strew_finish)(finish, total, members);
+      slots[i].value = hits[i] ? result : total;
+    }
+    return;
+  }
+  for (int64_t i = 0; i < count; i++) {
+    if (hits[i]) T(finish_row_of)(finish, slots + i * width, width, hits[i] + extra);
+  }
+}
+
+const strew_steps PER_ISA(T(steps)) = {.bytes = sizeof(ACCUMULATOR),
+                                       .identity = T(identity),
+                                       .lift = T(lift),
+                                       .scale = T(scale),
+                                       .merge = T(merge),
+                                       .finish = T(finish),
+                                       .finish_row = T(finish_row)};
+
+#undef T
+#undef STEPS
+#undef ACCUMULATOR

@@ -1,0 +1,81 @@
+/* Part of loops.inc: runs of values that share a cell. A total stays in a register for a whole run,
+ * where the loop over scalars would wait for each store before the next load. */
+
+SPECIALIZED T(accumulator) * T(cell_of_run)(const strew_runs *r, int64_t run) {
+  return (T(accumulator) *)(r->cells + (r->keys[run] - r->first_key) * r->cell_stride);
+}
+
+SPECIALIZED ACCUMULATOR T(fold_in_order)(strew_combine combine, ACCUMULATOR total,
+                                         const T(element) * values, int64_t count) {
+  for (int64_t i = 0; i < count; i++) {
+    total = T(combine_one)(combine, total, WIDEN(values[i]));
+    KEEP_SCALAR();
+  }
+  return total;
+}
+
+/* Keeps a line of partial totals, which vector instructions advance together. */
+SPECIALIZED ACCUMULATOR T(fold_in_any_order)(strew_combine combine, ACCUMULATOR total,
+                                             const T(element) * values, int64_t count) {
+  enum { LINE = STREW_LINE_BYTES / sizeof(ACCUMULATOR) };
+  int64_t at = 0;
+  if (count >= INT64_C(2) * LINE) {
+    ACCUMULATOR partials[LINE];
+    for (int j = 0; j < LINE; j++) partials[j] = WIDEN(values[j]);
+    for (at = LINE; at + LINE <= count; at += LINE) {
+      prefetch(values + at, STREW_LEAD_BYTES);
+      T(meet_block)(combine, LINE, partials, values + at);
+    }
+    for (int j = 0; j < LINE; j++) {
+      total = T(combine_one)(combine, total, partials[j]);
+      KEEP_SCALAR();
+    }
+  }
+  return T(fold_in_order)(combine, total, values + at, count - at);
+}
+
+#if defined(IS_FLOAT) || defined(IS_COMPLEX)
+/* Advances four runs together for as long as the shortest lasts, and returns that length. Each
+ * keeps its own order, and the other three fill the time that one addition takes. */
+SPECIALIZED int64_t T(fold_side_by_side)(strew_combine combine, const strew_runs *r, int64_t run) {
+  const int64_t *keys = r->keys + run, *starts = r->starts + run;
+  bool are_distinct = keys[0] != keys[1] && keys[0] != keys[2] && keys[0] != keys[3] &&
+                      keys[1] != keys[2] && keys[1] != keys[3] && keys[2] != keys[3];
+  if (!are_distinct) return 0;
+  int64_t count = strew_min(strew_min(starts[1] - starts[0], starts[2] - starts[1]),
+                            strew_min(starts[3] - starts[2], starts[4] - starts[3]));
+  const T(element) *values = (const T(element) *)r->values;
+  const T(element) *as = values + starts[0], *bs = values + starts[1];
+  const T(element) *cs = values + starts[2], *ds = values + starts[3];
+  ACCUMULATOR a = *T(cell_of_run)(r, run), b = *T(cell_of_run)(r, run + 1);
+  ACCUMULATOR c = *T(cell_of_run)(r, run + 2), d = *T(cell_of_run)(r, run + 3);
+  for (int64_t i = 0; i < count; i++) {
+    a = T(combine_one)(combine, a, WIDEN(as[i]));
+    b = T(combine_one)(combine, b, WIDEN(bs[i]));
+    c = T(combine_one)(combine, c, WIDEN(cs[i]));
+    d = T(combine_one)(combine, d, WIDEN(ds[i]));
+    KEEP_SCALAR();
+  }
+  *T(cell_of_run)(r, run) = a;
+  *T(cell_of_run)(r, run + 1) = b;
+  *T(cell_of_run)(r, run + 2) = c;
+  *T(cell_of_run)(r, run + 3) = d;
+  return count;
+}
+#endif
+
+SPECIALIZED void T(runs_of)(strew_combine combine, strew_runs r) {
+  int64_t done = 0;
+  for (int64_t run = 0; run < r.count; run++) {
+#if defined(IS_FLOAT) || defined(IS_COMPLEX)
+    if (run % 4 == 0) {
+      done = !r.reorders && run + 4 <= r.count ? T(fold_side_by_side)(combine, &r, run) : 0;
+    }
+#endif
+    T(accumulator) *cell = T(cell_of_run)(&r, run);
+    const T(element) *values = (const T(element) *)r.values + r.starts[run] + done;
+    int64_t count = r.starts[run + 1] - r.starts[run] - done;
+    *cell = r.reorders ? T(fold_in_any_order)(combine, *cell, values, count)
+                       : T(fold_in_order)(combine, *cell, values, count);
+  }
+}
