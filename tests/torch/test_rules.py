@@ -6,7 +6,7 @@ import warnings
 
 import pytest
 import torch
-from comparing import DTYPES, assert_same_bits, assert_same_layout, only_strew, routes
+from comparing import DTYPES, HALVES, assert_same_bits, assert_same_layout, only_strew, routes
 
 from strew.torch import _drop_in
 
@@ -133,8 +133,23 @@ def index_add(draw):
     return index_copy(draw)[0], {"alpha": draw.scalar()} if draw.flag() else {}
 
 
+def corrupts_pytorch(data, axis, index, source, reduce):
+    """Whether index_reduce multiplies halves, twice or more, by a slice that is a single element.
+
+    PyTorch's kernel then drops an operand from an iterator that it uses again, and either fails an
+    internal assertion or crashes. `test_products_of_halves_by_one_element` checks strew there.
+    """
+    steps = zip(source.shape, source.stride(), strict=True)
+    is_single = all(a == axis or n == 1 or stride == 0 for a, (n, stride) in enumerate(steps))
+    multiplies_halves = reduce == "prod" and data.dtype == source.dtype and data.dtype in HALVES
+    return multiplies_halves and data.dim() > 1 and index.numel() > 1 and is_single
+
+
 def index_reduce(draw):
-    return (*index_copy(draw)[0], draw.reduction()), {"include_self": draw.flag()}
+    (dim, index, source), reduce = index_copy(draw)[0], draw.reduction()
+    if corrupts_pytorch(draw.data, draw.axis, index, source, reduce):
+        reduce = "mean"
+    return (dim, index, source, reduce), {"include_self": draw.flag()}
 
 
 def index_fill(draw):
@@ -201,7 +216,7 @@ def test_errors_and_strides_are_pytorchs(operator):
         if torch.is_tensor(theirs) and torch.is_tensor(ours):
             assert_same_layout(ours, theirs)
             torch.testing.assert_close(ours, theirs, equal_nan=True, msg=f"seed {seed}")
-        elif "INTERNAL ASSERT" not in str(theirs):  # a valid index_reduce of halves can trip one
+        else:
             assert ours == theirs, f"seed {seed}"
     assert taken[operator.__name__, "strew"] > 200
     assert sum(not torch.is_tensor(result) for result in expected) > 100
@@ -219,6 +234,22 @@ def test_the_small_route_never_changes_a_bit(operator, monkeypatch):
     for ours, theirs in zip(routed, forced, strict=True):
         if torch.is_tensor(theirs):
             assert_same_bits(ours, theirs)
+
+
+@pytest.mark.parametrize("dtype", HALVES)
+@pytest.mark.parametrize("include_self", [True, False])
+@pytest.mark.parametrize("width", [1, 4])
+def test_products_of_halves_by_one_element(dtype, include_self, width):
+    data, index = torch.randn(3, width).to(dtype), torch.tensor([2, 0, 2, 2])
+    source = torch.randn(4, 1).to(dtype).expand(4, width)
+    assert corrupts_pytorch(data, 0, index, source, "prod")
+    expected = data.float().index_reduce(
+        0, index, source.float(), "prod", include_self=include_self
+    )
+    with routes() as taken:
+        actual = data.index_reduce(0, index, source, "prod", include_self=include_self)
+    assert only_strew(taken)
+    assert_same_bits(actual, expected.to(dtype))
 
 
 @pytest.mark.usefixtures("no_small_route")
