@@ -1,7 +1,6 @@
-"""Time strew beside its peers and beside the read floor, and write a table and a chart."""
+"""Times strew beside its peers, and writes a table and a chart."""
 
 import argparse
-import platform
 import re
 import statistics
 import warnings
@@ -12,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 from bench.peers import PEERS, with_strew
-from bench.timing import milliseconds, race, table
-from bench.workloads import WORKLOADS, Work
+from bench.timing import fastest_ways, machine, milliseconds, race, speedup, table
+from bench.workloads import Work, workloads
 
 import strew
 
@@ -22,25 +21,15 @@ import strew
 class Result:
     name: str
     strategy: str
-    seconds: dict[str, float]  # by library
-    floor: float | None
+    seconds: dict[str, float]  # These are by library.
+    scan: float | None
 
     @property
     def speedup(self) -> float:
-        return min(s for name, s in self.seconds.items() if name != "strew") / self.seconds["strew"]
+        return speedup(self.seconds)
 
 
-def read_floor(work: Work, threads: int, rounds: int) -> float | None:
-    """The time for all threads only to read as many bytes as the workload moves."""
-    if work.repeats > 1:
-        return None
-    shares = np.array_split(np.ones(work.bytes_moved() // 4, np.int32), threads)
-    with ThreadPoolExecutor(threads) as pool:
-        return race({"read": lambda: list(pool.map(np.max, shares))}, rounds)["read"]
-
-
-def measure(name: str, peers: list[str], threads: int, rounds: int) -> Result:
-    work = WORKLOADS[name]()
+def measure(name: str, work: Work, peers: list[str], threads: int, rounds: int) -> Result:
     target = work.data.copy()
     (ours,) = with_strew(work, target, threads)
     strategy = strew.explain(ours.func, *ours.args, **ours.keywords).strategy
@@ -49,17 +38,17 @@ def measure(name: str, peers: list[str], threads: int, rounds: int) -> Result:
     calls = {("strew", 0): ours}
     for peer in peers:
         calls.update({(peer, i): way for i, way in enumerate(PEERS[peer](work, target, threads))})
-    timed = race(
-        calls, rounds, work.repeats, lambda: work.in_place and np.copyto(target, work.data)
-    )
-    seconds = {who: min(s for (other, _), s in timed.items() if other == who) for who, _ in timed}
-    return Result(name, strategy, seconds, read_floor(work, threads, rounds))
-
-
-def machine(threads: int) -> str:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    isa = strew.explain(strew.gather, [0], [0]).instruction_set
-    return f"{model[1] if model else platform.machine()}, {threads} threads, {isa}"
+    with ThreadPoolExecutor(threads) as pool:
+        # For scale, all threads run np.max over as many bytes as the workload must move.
+        if work.repeats == 1:
+            parts = np.array_split(np.ones(work.bytes_moved() // 4, np.int32), threads)
+            calls["scan", 0] = lambda: list(pool.map(np.max, parts))
+        timed = race(
+            calls, rounds, work.repeats, lambda _: work.in_place and np.copyto(target, work.data)
+        )
+    seconds = fastest_ways(timed)
+    scan = seconds.pop("scan", None)
+    return Result(name, strategy, seconds, scan)
 
 
 def report(results: list[Result], peers: list[str], threads: int) -> str:
@@ -68,7 +57,7 @@ def report(results: list[Result], peers: list[str], threads: int) -> str:
             result.name,
             result.strategy,
             *(milliseconds(result.seconds.get(library)) for library in ("strew", *peers)),
-            milliseconds(result.floor),
+            milliseconds(result.scan),
             f"{result.speedup:.2f}x",
         ]
         for result in results
@@ -76,7 +65,7 @@ def report(results: list[Result], peers: list[str], threads: int) -> str:
     speedups = [result.speedup for result in results]
     return (
         f"{machine(threads)}; {', '.join(f'{peer} {version(peer)}' for peer in peers)}.\n\n"
-        + table(["Milliseconds", "Strategy", "strew", *peers, "Floor", "Speed-up"], rows)
+        + table(["Milliseconds", "Strategy", "strew", *peers, "NumPy scan", "Speed-up"], rows)
         + f"\nOver the fastest peer of each row: geometric mean "
         f"**{statistics.geometric_mean(speedups):.2f}x**, least {min(speedups):.2f}x.\n"
     )
@@ -112,18 +101,21 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=strew.get_num_threads())
     parser.add_argument("--peers", default=",".join(PEERS))
     parser.add_argument("--quick", action="store_true", help="every third workload, and no chart")
+    parser.add_argument("--shrink", type=int, default=1, help="divide the sizes by this")
     parser.add_argument("--output", type=Path, default=Path("build/bench"))
     arguments = parser.parse_args()
-    warnings.simplefilter("ignore")  # peers call some of these functions experimental
-    names = [name for name in WORKLOADS if re.search(arguments.pattern, name)]
+    warnings.simplefilter("ignore")  # Peers call some of these functions experimental.
+    makers = workloads(arguments.shrink)["cpu"]
+    names = [name for name in makers if re.search(arguments.pattern, name)]
     names = names[::3] if arguments.quick else names
     peers, threads, results = arguments.peers.split(","), arguments.threads, []
     arguments.output.mkdir(parents=True, exist_ok=True)
     for number, name in enumerate(names, 1):
-        results.append(result := measure(name, peers, threads, 2 if arguments.quick else 3))
+        result = measure(name, makers[name](), peers, threads, 2 if arguments.quick else 3)
+        results.append(result)
         print(
             f"[{number}/{len(names)}] {name}: {milliseconds(result.seconds['strew'])} ms by "
-            f"{result.strategy}, {result.speedup:.2f}x (floor {milliseconds(result.floor)} ms)",
+            f"{result.strategy}, {result.speedup:.2f}x (scan {milliseconds(result.scan)} ms)",
             flush=True,
         )
         (arguments.output / "cpu.md").write_text(report(results, peers, threads))

@@ -2,13 +2,13 @@
 
 import argparse
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import dask.array as da
 import numpy as np
-from bench.timing import table
+from bench.timing import race, table
 from distributed import Client, LocalCluster
 from numpy.typing import NDArray
 
@@ -68,17 +68,16 @@ def measure(name: str, rows_hit: int) -> list[str]:
         Client(cluster) as client,
     ):
         workers = set(client.run(peak_bytes))
-        start = time.perf_counter()
-        result = on_cluster(client, rows_hit)
-        cluster_seconds = time.perf_counter() - start
+        calls = {
+            "cluster": partial(on_cluster, client, rows_hit),
+            "loop": partial(in_one_loop, rows_hit),
+        }
+        if calls["cluster"]().tobytes() != calls["loop"]().tobytes():
+            raise SystemExit(f"{name}: the cluster's result is not that of one loop")
+        cluster_seconds, loop_seconds = race(calls, rounds=2).values()
         peaks = client.run(peak_bytes)
     if set(peaks) != workers:
         raise SystemExit(f"{name}: a worker was restarted")
-    start = time.perf_counter()
-    expected = in_one_loop(rows_hit)
-    loop_seconds = time.perf_counter() - start
-    if result.tobytes() != expected.tobytes():
-        raise SystemExit(f"{name}: the cluster's result is not that of one loop")
     return [
         name,
         f"{CHUNKS * CHUNK_BYTES // MIB} MiB",

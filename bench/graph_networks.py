@@ -1,4 +1,4 @@
-"""Time graph layers with and without the PyTorch drop-in, and `propagate` beside PyTorch."""
+"""Times graph layers with and without the PyTorch drop-in, and `propagate` beside PyTorch."""
 
 import argparse
 import statistics
@@ -92,19 +92,18 @@ def propagations() -> Iterator[Comparison]:
 def measure(comparison: Comparison, rounds: int) -> tuple[list[str], float]:
     """A table row, and the ratio of the two times."""
 
-    # Switching takes time, but only in the first of a turn's two timings, and the faster counts.
-    def theirs() -> Any:
-        strew.torch.disable()
-        return comparison.pytorch()
+    calls = {"pytorch": comparison.pytorch, "strew": comparison.strew}
 
-    def ours() -> Any:
-        if comparison.drop_in:
-            strew.torch.enable()
-        return comparison.strew()
+    def switch(name: str) -> None:
+        (strew.torch.enable if name == "strew" and comparison.drop_in else strew.torch.disable)()
 
+    results = {}
+    for name, call in calls.items():
+        switch(name)
+        results[name] = call()
     # PyTorch orders its float sums differently, so bits cannot be compared.
-    torch.testing.assert_close(ours(), theirs(), rtol=1e-3, atol=1e-3)
-    before, after = race({"pytorch": theirs, "strew": ours}, rounds).values()
+    torch.testing.assert_close(results["strew"], results["pytorch"], rtol=1e-3, atol=1e-3)
+    before, after = race(calls, rounds, prepare=switch).values()
     strew.torch.disable()
     row = [comparison.name, milliseconds(before), milliseconds(after), f"{before / after:.2f}x"]
     print("{}: PyTorch {} ms, strew {} ms, {}".format(*row), flush=True)

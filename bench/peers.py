@@ -5,7 +5,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from bench.workloads import UFUNCS, Work
+from bench.reference import UFUNCS, is_half
+from bench.workloads import Work
 
 import strew
 
@@ -34,7 +35,7 @@ def with_numpy(work: Work, target: np.ndarray, threads: int) -> Ways:
     elif work.reduce == "assign":
         yield lambda: (target if work.in_place else target.copy()).__setitem__(where, work.src)
     elif target.ndim > 1:
-        return  # ufunc.at would take seconds, and never be the fastest
+        return  # ufunc.at would take seconds, and never be the fastest.
     elif work.reduce == "mean":
         count = partial(np.bincount, work.index, minlength=len(target))
         yield lambda: count(weights=work.src) / count().clip(1)
@@ -42,25 +43,33 @@ def with_numpy(work: Work, target: np.ndarray, threads: int) -> Ways:
         yield partial(UFUNCS[work.reduce].at, target, work.index, work.src)
 
 
+def as_tensor(array: Any) -> Any:
+    """Returns a PyTorch tensor with the same memory."""
+    import torch
+
+    if isinstance(array, torch.Tensor):
+        return array
+    if array.dtype.name == "bfloat16":
+        return torch.from_numpy(array.view("int16")).view(torch.bfloat16)
+    return torch.from_numpy(array)
+
+
 def with_torch(work: Work, target: np.ndarray, threads: int) -> Ways:
     import torch
 
-    def share(array: Any) -> Any:
-        if array.dtype.name == "bfloat16":
-            return torch.from_numpy(array.view("uint16")).view(torch.bfloat16)
-        return torch.from_numpy(array)
-
     torch.set_num_threads(threads)
-    data, axis = share(target), work.axis
+    data, axis = as_tensor(target), work.axis
     if work.function == "index_put":
-        indices = [share(part) for part in work.index]
-        yield partial(data.index_put_, indices, share(work.src), accumulate=work.reduce == "add")
+        indices = [as_tensor(part) for part in work.index]
+        yield partial(
+            data.index_put_, indices, as_tensor(work.src), accumulate=work.reduce == "add"
+        )
         return
-    index = share(work.index)
+    index = as_tensor(work.index)
     if work.reads:
         yield partial(data.gather if work.function == "gather" else data.index_select, axis, index)
         return
-    src, name = share(work.src), {"add": "sum", "max": "amax"}.get(work.reduce, work.reduce)
+    src, name = as_tensor(work.src), {"add": "sum", "max": "amax"}.get(work.reduce, work.reduce)
     self = {"include_self": work.include_self}
     if work.function == "scatter_slices":
         if work.reduce == "add":
@@ -76,28 +85,32 @@ def with_torch(work: Work, target: np.ndarray, threads: int) -> Ways:
         yield partial(data.scatter_reduce_, axis, index, src, name, **self)
 
 
-def with_onnxruntime(work: Work, target: np.ndarray, threads: int) -> Ways:
-    """ONNX cannot work in place, so its scatters also copy the data."""
+ONNX_OPERATORS = {
+    "gather": "GatherElements",
+    "gather_slices": "Gather",
+    "scatter": "ScatterElements",
+    "scatter_slices": "ScatterND",
+    "index_put": "ScatterND",
+}
+
+
+def onnx_call(
+    work: Work, data: np.ndarray, threads: int, register: Callable[[Any], None] | None = None
+) -> Callable[[], Any]:
+    """Returns a run of a one-node model. `register` may add a library to the session's options."""
     import onnx.helper as make
     import onnxruntime
 
-    if work.function == "index_put" or work.reduce == "mean" or work.is_half:
-        return
-    inputs, attributes = {"data": target, "index": work.index}, {"axis": work.axis}
-    if work.function == "scatter_slices":
-        inputs["index"], attributes = work.index[:, None], {}
+    operator = ONNX_OPERATORS[work.function]
+    inputs, attributes = {"data": data, "index": work.index}, {"axis": work.axis}
+    if operator == "ScatterND":
+        inputs["index"], attributes = np.stack(work.subscript(), axis=1), {}
     if not work.reads:
         inputs["src"] = work.src
         attributes["reduction"] = work.reduce.replace("assign", "none")
-    operator = {
-        "gather": "GatherElements",
-        "gather_slices": "Gather",
-        "scatter": "ScatterElements",
-        "scatter_slices": "ScatterND",
-    }[work.function]
     *given, result = (
         make.make_tensor_value_info(name, make.np_dtype_to_tensor_dtype(array.dtype), None)
-        for name, array in {**inputs, "result": target}.items()
+        for name, array in {**inputs, "result": data}.items()
     )
     node = make.make_node(operator, list(inputs), ["result"], **attributes)
     model = make.make_model_gen_version(
@@ -105,11 +118,18 @@ def with_onnxruntime(work: Work, target: np.ndarray, threads: int) -> Ways:
     )
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    # Its idle threads would otherwise spin through the next library's turn.
+    # Its idle threads would otherwise spin through the next contender's turn.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    yield partial(
-        onnxruntime.InferenceSession(model.SerializeToString(), options).run, None, inputs
-    )
+    if register:
+        register(options)
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    return partial(session.run, None, inputs)
+
+
+def with_onnxruntime(work: Work, target: np.ndarray, threads: int) -> Ways:
+    """ONNX cannot work in place, so its scatters also copy the data."""
+    if not (work.is_masked or work.reduce == "mean" or is_half(target)):
+        yield onnx_call(work, target, threads)
 
 
 def with_jax(work: Work, target: np.ndarray, threads: int) -> Ways:
@@ -125,49 +145,29 @@ def with_jax(work: Work, target: np.ndarray, threads: int) -> Ways:
 
     compiled = jax.jit(step, donate_argnums=[0] if work.in_place else [])
     rest = jax.tree.map(jax.numpy.array, (work.subscript(), *([] if work.reads else [work.src])))
-    held = jax.numpy.array(target)
+    current = jax.numpy.array(target)
 
     def call() -> None:
-        nonlocal held
-        result = compiled(held, *rest).block_until_ready()
-        held = result if work.in_place else held
+        nonlocal current
+        result = compiled(current, *rest).block_until_ready()
+        current = result if work.in_place else current
 
     yield call
 
 
 def with_numba(work: Work, target: np.ndarray, threads: int) -> Ways:
-    """A compiled loop on one thread, which checks nothing."""
-    import numba
+    from bench import loops
 
-    if work.reduce not in ("add", "max") or work.is_half or work.repeats > 1:
+    if work.reduce not in ("add", "max") or is_half(target) or work.repeats > 1:
         return
-    adds = work.reduce == "add"
-
-    def by_scalars(data: Any, index: Any, src: Any) -> None:
-        for k in range(len(index)):
-            at = np.uint64(index[k])
-            data[at] = data[at] + src[k] if adds else max(data[at], src[k])
-
-    def by_rows(data: Any, index: Any, src: Any) -> None:
-        for k in range(len(index)):
-            into, row = data[index[k]], src[k]
-            for j in range(len(row)):
-                into[j] = into[j] + row[j] if adds else max(into[j], row[j])
-
-    def by_lanes(data: Any, index: Any, src: Any) -> None:
-        for i in range(len(index)):
-            for k in range(index.shape[1]):
-                for j in range(index.shape[2]):
-                    at, value = np.uint64(index[i, k, j]), src[i, k, j]
-                    data[i, at, j] = data[i, at, j] + value if adds else max(data[i, at, j], value)
-
-    operands = (target, work.index, work.src)
+    adds, operands = work.reduce == "add", (target, work.index, work.src)
     if work.function == "scatter_slices":
-        yield partial(numba.njit(by_rows), *operands)
+        yield partial(loops.add_rows if adds else loops.max_rows, *operands)
     elif work.function == "scatter" and target.ndim == 1:
-        yield partial(numba.njit(by_scalars), *operands)
+        yield partial(loops.add_at if adds else loops.max_at, *operands)
     elif work.function == "scatter":
-        yield partial(numba.njit(by_lanes), *(np.array(x, copy=False, ndmin=3) for x in operands))
+        loop = loops.add_along_middle if adds else loops.max_along_middle
+        yield partial(loop, *(np.array(x, copy=False, ndmin=3) for x in operands))
 
 
 PEERS = {

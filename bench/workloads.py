@@ -1,11 +1,13 @@
-"""The seeded workloads of the CPU benchmark, and the result that each must give."""
+"""The seeded workloads of the CPU, GPU and ONNX Runtime tables, with their right results."""
 
 import importlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+from bench.reference import plain_loop
 
 MILLION = 1_000_000
 
@@ -22,15 +24,11 @@ class Work:
     reduce: str = "assign"
     include_self: bool = True
     in_place: bool = True
-    repeats: int = 1  # calls per timing
+    repeats: int = 1  # A timing covers this many calls.
 
     @property
     def reads(self) -> bool:
         return self.src is None
-
-    @property
-    def is_half(self) -> bool:
-        return self.data.dtype.name in ("float16", "bfloat16")
 
     @property
     def is_masked(self) -> bool:
@@ -42,25 +40,13 @@ class Work:
             return self.index
         if self.function.endswith("_slices"):
             return (*[slice(None)] * self.axis, self.index)
-        lanes = np.ix_(*map(range, self.index.shape))
-        return (*lanes[: self.axis], self.index, *lanes[self.axis + 1 :])
+        axes = np.ix_(*map(range, self.index.shape))
+        return (*axes[: self.axis], self.index, *axes[self.axis + 1 :])
 
     def expected(self) -> np.ndarray:
-        """What the plain loop gives: `ufunc.at` applies updates one at a time, in order."""
-        where = self.subscript()
         if self.src is None:
-            return self.data[where]
-        held = np.float32 if self.is_half else self.data.dtype
-        result, src = self.data.astype(held), self.src.astype(held)
-        if self.reduce == "assign" or not self.include_self:
-            result[where] = -0.0 if self.reduce in ("add", "mean") else src
-        if self.reduce != "assign":
-            UFUNCS[self.reduce].at(result, where, src)
-        if self.reduce == "mean":
-            hits = np.zeros(len(result), np.int64) + self.include_self
-            np.add.at(hits, self.index, 1)
-            np.divide(result.T, hits.astype(held), out=result.T, where=hits > 0)
-        return result.astype(self.data.dtype)
+            return self.data[self.subscript()]
+        return plain_loop(self.data, self.subscript(), self.src, self.reduce, self.include_self)
 
     def bytes_moved(self) -> int:
         """The least that any implementation must read and write."""
@@ -77,18 +63,19 @@ class Work:
         return int(rest + sum(part.nbytes for part in parts))
 
 
-UFUNCS = {"add": np.add, "mean": np.add, "min": np.minimum, "max": np.maximum}
-
-
 def numbers(shape: Any, dtype: Any = "float32") -> np.ndarray:
     if dtype == "bfloat16":
-        importlib.import_module("ml_dtypes")  # which teaches NumPy the name
-    cycle = np.random.default_rng(7).normal(0, 30, 500_009)
-    return np.resize(cycle.astype(dtype), shape)
+        importlib.import_module("ml_dtypes")  # This teaches NumPy the name.
+    cycle = np.random.default_rng(7).normal(0, 30, min(np.prod(shape), 500_009))
+    return np.resize(cycle.astype(dtype), shape).astype(dtype, copy=False)
 
 
 def even(size: int, shape: Any, dtype: Any = np.int64) -> np.ndarray:
     return np.random.default_rng(11).integers(size, size=shape, dtype=dtype)
+
+
+def shuffled(count: int) -> np.ndarray:
+    return np.random.default_rng(17).permutation(count)
 
 
 def zipf(size: int, count: int, exponent: float) -> np.ndarray:
@@ -109,39 +96,58 @@ def rows(size: int, index: np.ndarray, width: int, reduce: str, dtype: Any = "fl
     return Work("scatter_slices", data, index, src, 0, reduce, reduce == "add")
 
 
-def graph(width: int, reduce: str = "add", dtype: Any = "float32") -> Work:
-    return rows(200_000, zipf(200_000, MILLION, 0.8), width, reduce, dtype)
+def even_rows(size: int, count: int, width: int, reduce: str) -> Work:
+    return rows(size, even(size, count), width, reduce)
 
 
-def hot_row() -> Work:
-    index = even(200_000, MILLION)
-    return rows(200_000, np.where(index % 2, index, 4242), 128, "add")
+def graph(nodes: int, width: int, reduce: str = "add", dtype: Any = "float32") -> Work:
+    return rows(nodes, zipf(nodes, 5 * nodes, 0.8), width, reduce, dtype)
 
 
-def lanes(shape: tuple[int, ...], axis: int, reduce: str, dtype: Any = "float32") -> Work:
-    index, new = even(shape[axis], shape), reduce == "assign"
+def hot_row(size: int, count: int, reduce: str = "add") -> Work:
+    index = even(size, count)
+    return rows(size, np.where(index % 2, index, 4242 % size), 128, reduce)
+
+
+def experts(tokens: int) -> Work:
+    """Each token sums the outputs of its 8 experts, which arrive in no order."""
+    return rows(tokens, shuffled(8 * tokens) // 8, 4096, "add", "bfloat16")
+
+
+def elements(shape: tuple[int, ...], axis: int, reduce: str, dtype: Any = "float32") -> Work:
     data, src = numbers(shape, dtype), numbers(shape, dtype)
-    return Work("scatter", data, index, src, axis, reduce, in_place=not new)
+    return Work("scatter", data, even(shape[axis], shape), src, axis, reduce)
 
 
-def one_hot() -> Work:
-    data, index = numbers((2 * MILLION, 10)), even(10, (2 * MILLION, 1))
-    return Work("scatter", data, index, numbers(index.shape), 1)
+def permuted_rows(shape: tuple[int, int]) -> Work:
+    index = np.random.default_rng(17).permuted(np.indices(shape)[1], axis=1)
+    return Work("scatter", numbers(shape), index, -numbers(shape), 1)
 
 
-def written_out() -> Work:
-    index = np.repeat(even(100_000, (400_000, 1)), 48, axis=1)
-    return Work("scatter", numbers((100_000, 48)), index, numbers(index.shape), 0, "add")
+def one_hot(count: int) -> Work:
+    return Work("scatter", numbers((count, 10)), even(10, (count, 1)), numbers((count, 1)), 1)
 
 
-def masked() -> Work:
-    mask = even(5, (3000, 5000)) < 2
-    return Work("index_put", numbers(mask.shape), (mask,), numbers(np.count_nonzero(mask)))
+def written_out(size: int, count: int, width: int) -> Work:
+    index = np.repeat(even(size, (count, 1)), width, axis=1)
+    return Work("scatter", numbers((size, width)), index, numbers(index.shape), 0, "add")
 
 
-def voxels() -> Work:
-    index = tuple(even(160, (3, 6 * MILLION)))
-    return Work("index_put", numbers((160,) * 3), index, numbers(6 * MILLION), reduce="add")
+def masked(shape: tuple[int, ...]) -> Work:
+    mask = even(5, shape) < 2
+    return Work("index_put", numbers(shape), (mask,), numbers(np.count_nonzero(mask)))
+
+
+def voxels(count: int) -> Work:
+    index = tuple(even(160, (3, count)))
+    return Work("index_put", numbers((160,) * 3), index, numbers(count), reduce="add")
+
+
+def points(shape: tuple[int, int]) -> Work:
+    """A quarter of the elements are assigned, each once."""
+    data = numbers(shape)
+    index = np.unravel_index(shuffled(data.size)[: data.size // 4], shape)
+    return Work("index_put", data, index, -numbers(data.size // 4))
 
 
 def read(function: str, shape: tuple[int, ...], axis: int, index_shape: Any) -> Work:
@@ -152,35 +158,97 @@ def small() -> Work:
     return Work("scatter", numbers(20), even(20, 50), numbers(50), reduce="add", repeats=2000)
 
 
-N = 12 * MILLION
-WORKLOADS: dict[str, Callable[[], Work]] = {
-    "sum into 2K bins": lambda: scalars(2000, even(2000, N), "add"),
-    "sum into 2M bins, Zipf": lambda: scalars(2 * MILLION, zipf(2 * MILLION, N, 1.0), "add"),
-    "sum into 40M bins": lambda: scalars(40 * MILLION, even(40 * MILLION, N), "add"),
-    "sum into 1M bins, sorted": lambda: scalars(MILLION, np.sort(even(MILLION, N)), "add"),
-    "int64 sum into 5K bins, int32 index": lambda: scalars(5000, even(5000, N, "i4"), "add", "i8"),
-    "max of 50K groups": lambda: scalars(50_000, even(50_000, N), "max"),
-    "float64 mean of 50K groups": lambda: scalars(50_000, even(50_000, N), "mean", "float64"),
-    "graph sum, width 3": lambda: graph(3),
-    "graph sum, width 16": lambda: graph(16),
-    "graph sum, width 100": lambda: graph(100),
-    "graph mean, width 100": lambda: graph(100, "mean"),
-    "graph max, width 64": lambda: graph(64, "max"),
-    "graph sum, bfloat16, width 256": lambda: graph(256, dtype="bfloat16"),
-    "graph sum, float16, width 32": lambda: graph(32, dtype="float16"),
-    "small graph sum, width 64": lambda: rows(20_000, zipf(20_000, 100_000, 0.5), 64, "add"),
-    "row sum, half on one row": hot_row,
-    "row sum, index written out": written_out,
-    "embedding gradient, width 1024": lambda: rows(32_000, zipf(32_000, 8192, 1.0), 1024, "add"),
-    "last axis assign, new output": lambda: lanes((5000, 3000), 1, "assign"),
-    "first axis sum": lambda: lanes((2048, 6144), 0, "add"),
-    "middle axis max, int32": lambda: lanes((40, 600, 500), 1, "max", "int32"),
-    "one-hot assign": one_hot,
-    "sum into a 3-D grid": voxels,
-    "mask assign": masked,
-    "gather, last axis": lambda: read("gather", (5000, 3000), 1, (5000, 3000)),
-    "gather, first axis": lambda: read("gather", (2048, 6144), 0, (2048, 6144)),
-    "gather rows, width 100": lambda: read("gather_slices", (200_000, 100), 0, 600_000),
-    "gather scalars from 40M": lambda: read("gather_slices", (40 * MILLION,), 0, 8 * MILLION),
-    "50 updates": small,
-}
+def with_self(make: Callable[[], Work]) -> Callable[[], Work]:
+    return lambda: replace(make(), include_self=True)
+
+
+def shrunk(shrink: int, size: int) -> int:
+    return max(size // shrink, 4)
+
+
+def workloads(shrink: int = 1) -> dict[str, dict[str, Callable[[], Work]]]:
+    """The workloads by table and name. `shrink` divides their sizes, for a rehearsal."""
+    n = partial(shrunk, shrink)
+    count, million, nodes = n(12 * MILLION), n(MILLION), n(200_000)
+    wide, tall = (n(5000), 3000), (n(2048), 6144)
+    cpu = {
+        "sum into 2K bins": lambda: scalars(2000, even(2000, count), "add"),
+        "sum into 2M bins, Zipf": lambda: scalars(2 * million, zipf(2 * million, count, 1), "add"),
+        "sum into 40M bins": lambda: scalars(40 * million, even(40 * million, count), "add"),
+        "sum into 1M bins, sorted": lambda: scalars(million, np.sort(even(million, count)), "add"),
+        "int64 sum into 5K bins, int32 index": lambda: scalars(
+            5000, even(5000, count, "i4"), "add", "i8"
+        ),
+        "max of 50K groups": lambda: scalars(50_000, even(50_000, count), "max"),
+        "float64 mean of 50K groups": lambda: scalars(50_000, even(50_000, count), "mean", "f8"),
+        "graph sum, width 3": lambda: graph(nodes, 3),
+        "graph sum, width 16": lambda: graph(nodes, 16),
+        "graph sum, width 100": lambda: graph(nodes, 100),
+        "graph mean, width 100": lambda: graph(nodes, 100, "mean"),
+        "graph max, width 64": lambda: graph(nodes, 64, "max"),
+        "graph sum, bfloat16, width 256": lambda: graph(nodes, 256, dtype="bfloat16"),
+        "graph sum, float16, width 32": lambda: graph(nodes, 32, dtype="float16"),
+        "small graph sum, width 64": lambda: rows(
+            n(20_000), zipf(n(20_000), n(100_000), 0.5), 64, "add"
+        ),
+        "row sum, half on one row": lambda: hot_row(nodes, million),
+        "row sum, index written out": lambda: written_out(n(100_000), n(400_000), 48),
+        "embedding gradient, width 1024": lambda: rows(
+            n(32_000), zipf(n(32_000), n(8192), 1), 1024, "add"
+        ),
+        "last axis assign, new output": lambda: replace(
+            elements(wide, 1, "assign"), in_place=False
+        ),
+        "first axis sum": lambda: elements(tall, 0, "add"),
+        "middle axis max, int32": lambda: elements((40, n(600), 500), 1, "max", "int32"),
+        "one-hot assign": lambda: one_hot(2 * million),
+        "sum into a 3-D grid": lambda: voxels(6 * million),
+        "mask assign": lambda: masked((n(3000), 5000)),
+        "gather, last axis": lambda: read("gather", wide, 1, wide),
+        "gather, first axis": lambda: read("gather", tall, 0, tall),
+        "gather rows, width 100": lambda: read("gather_slices", (nodes, 100), 0, 3 * nodes),
+        "gather scalars from 40M": lambda: read("gather_slices", (40 * million,), 0, 8 * million),
+        "50 updates": small,
+    }
+
+    papers, citations, square = n(169_343), n(1_166_243), (n(4096), 4096)
+    gpu = {
+        **{
+            f"graph_{reduce}_{width}": with_self(
+                partial(even_rows, papers, citations, width, reduce)
+            )
+            for width in (8, 128, 1024)
+            for reduce in ("add", "mean", "max")
+        },
+        "experts_bf16": lambda: experts(n(16_384)),
+        "hot_row_add": lambda: hot_row(papers, n(7_800_000)),
+        "hot_row_max": with_self(lambda: hot_row(papers, n(7_800_000), "max")),
+        "bins_1k": lambda: scalars(1024, even(1024, n(2**24)), "add"),
+        "bins_32m": lambda: scalars(n(2**25), even(n(2**25), n(2**24)), "add"),
+        "last_axis_assign": lambda: permuted_rows(square),
+        "last_axis_add": lambda: elements(square, 1, "add"),
+        "first_axis_add": lambda: elements(square, 0, "add"),
+        "gather_rows_128": lambda: read("gather_slices", (papers, 128), 0, citations),
+        "gather_last_axis": lambda: read("gather", square, 1, square),
+    }
+
+    size, picks, plane, tiny = n(556_416), n(481_385), (n(2048), 2048), (16, 16)
+    onnxruntime = {
+        "add, 481385 rows written out, data (556416, 80)": lambda: written_out(size, picks, 80),
+        "add, 481385 rows, data (556416, 80)": lambda: even_rows(size, picks, 80, "add"),
+        "481385 rows written out, data (556416, 80)": lambda: replace(
+            written_out(size, picks, 80), function="gather", src=None
+        ),
+        "add, random index, axis 0 of (2048, 2048)": lambda: elements(plane, 0, "add"),
+        "random index, axis 0 of (2048, 2048)": lambda: read("gather", plane, 0, plane),
+        "add, random index, axis 1 of (2048, 2048)": lambda: elements(plane, 1, "add"),
+        "random index, axis 1 of (2048, 2048)": lambda: read("gather", plane, 1, plane),
+        "add, random index, axis 1 of (16, 16)": lambda: replace(
+            elements(tiny, 1, "add"), repeats=500
+        ),
+        "random index, axis 1 of (16, 16)": lambda: replace(
+            read("gather", tiny, 1, tiny), repeats=500
+        ),
+        "none, 1048576 points, data (2048, 2048)": lambda: points(plane),
+    }
+    return {"cpu": cpu, "gpu": gpu, "onnxruntime": onnxruntime}

@@ -3,18 +3,13 @@
 import numpy as np
 import pytest
 import torch
+from bench import reference
 from comparing import assert_same_bits, only_strew, routes
 
 import strew.torch
 
 ROWS, UPDATES = 1500, 40_000
-UFUNCS = {
-    "sum": np.add,
-    "mean": np.add,
-    "prod": np.multiply,
-    "amin": np.minimum,
-    "amax": np.maximum,
-}
+REDUCTIONS = {"sum": "add", "mean": "mean", "prod": "mul", "amin": "min", "amax": "max"}
 
 
 def operands(width, dtype=torch.float32):
@@ -24,13 +19,8 @@ def operands(width, dtype=torch.float32):
 
 
 def plain_loop(data, where, src, reduce):
-    """`ufunc.at` applies one update at a time, in order."""
-    result = data.float().numpy().copy()
-    UFUNCS[reduce].at(result, where, src.float().numpy())
-    if reduce == "mean":
-        counts = np.ones_like(result)
-        np.add.at(counts, where, 1)
-        result /= counts
+    data_array, src_array = data.float().numpy(), src.float().numpy()
+    result = reference.plain_loop(data_array, where, src_array, REDUCTIONS[reduce])
     return torch.from_numpy(result).to(data.dtype)
 
 
@@ -50,7 +40,7 @@ def on_strew(device, function, *tensors):
     return results[0]
 
 
-@pytest.mark.parametrize("reduce", UFUNCS)
+@pytest.mark.parametrize("reduce", REDUCTIONS)
 @pytest.mark.parametrize(("width", "dtype"), [(1, torch.float32), (19, torch.bfloat16)])
 def test_stride_0_index(device, reduce, width, dtype):
     data, index, src = operands(width, dtype)
