@@ -17,7 +17,8 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${STREW_WERROR})
 
-# A switch that misses a reduction or a type must not compile. The last two keep float results exact, whatever flags an embedding project sets.
+# A switch that misses a reduction or a type must not compile.
+# The last two flags keep float results exact, whatever flags an embedding project sets.
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wvla;-Wstrict-prototypes;-Werror=switch>"
   "$<$<COMPILE_LANGUAGE:C>:-fno-fast-math;-ffp-contract=off>")

@@ -10,8 +10,9 @@ $(ONNXRUNTIME_HEADERS)/include:
 	micromamba create --yes --quiet --no-deps --prefix $(ONNXRUNTIME_HEADERS) \
 	  --override-channels --channel conda-forge 'onnxruntime-cpp=*=*cpu'
 
+# CI's constraints name the newer one.
 $(ONNXRUNTIME_OLD): | $(VENV)/pyvenv.cfg
-	$(BIN)/pip install --quiet --no-deps --target $@ 'onnxruntime==1.26.*'
+	PIP_CONSTRAINT= $(BIN)/pip install --quiet --no-deps --target $@ 'onnxruntime==1.26.*'
 
 onnxruntime-package: $(VENV)/has-onnxruntime onnxruntime-headers $(ONNXRUNTIME_OLD)
 	CMAKE_PREFIX_PATH=$(ONNXRUNTIME_HEADERS) $(MAKE) package
@@ -19,7 +20,3 @@ onnxruntime-package: $(VENV)/has-onnxruntime onnxruntime-headers $(ONNXRUNTIME_O
 test-onnxruntime: onnxruntime-package
 	$(BIN)/python -m pytest -q tests/onnxruntime
 	PYTHONPATH=$(ONNXRUNTIME_OLD) $(BIN)/python -m pytest -q tests/onnxruntime
-
-# clang-tidy reads the library's sources too.
-lint: onnxruntime-headers
-lint: export CMAKE_PREFIX_PATH := $(ONNXRUNTIME_HEADERS)

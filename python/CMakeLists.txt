@@ -4,9 +4,11 @@ set(stub ${CMAKE_CURRENT_SOURCE_DIR}/strew/_core.pyi)
 set(writer ${CMAKE_CURRENT_SOURCE_DIR}/binding/write_docstrings.py)
 add_custom_command(OUTPUT docstrings.h DEPENDS ${writer} ${stub}
                    COMMAND Python::Interpreter ${writer} ${stub} docstrings.h)
+add_custom_target(docstrings DEPENDS docstrings.h) # The linter needs the header, but no library.
 
 file(GLOB binding_sources CONFIGURE_DEPENDS binding/*.c)
-Python_add_library(_core MODULE WITH_SOABI ${binding_sources} docstrings.h)
+Python_add_library(_core MODULE WITH_SOABI ${binding_sources})
+add_dependencies(_core docstrings)
 target_include_directories(_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(_core PRIVATE strew_private Python::NumPy)
 

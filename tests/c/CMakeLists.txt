@@ -4,6 +4,10 @@ add_library(strew_test_support STATIC ${support_sources})
 target_include_directories(strew_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(strew_test_support PUBLIC _GNU_SOURCE)
 target_link_libraries(strew_test_support PUBLIC strew_private m)
+# The reference takes most of a test's time, and nothing is learnt from its races or its coverage.
+if(CMAKE_C_FLAGS MATCHES "-fsanitize=thread|-fprofile-arcs")
+  target_compile_options(strew_test_support PRIVATE -O2 -fno-sanitize=thread -fno-profile-arcs -fno-test-coverage)
+endif()
 
 file(GLOB test_sources CONFIGURE_DEPENDS *.c)
 add_executable(strew_tests ${test_sources})
@@ -12,6 +16,8 @@ add_test(NAME c COMMAND strew_tests)
 add_test(NAME binary COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/inspect_library.sh
          ${PROJECT_SOURCE_DIR}/include/strew.h $<TARGET_FILE:strew_shared>
          ${CMAKE_NM} ${CMAKE_OBJDUMP})
+add_test(NAME manual COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_manual.sh
+         ${PROJECT_SOURCE_DIR}/include/strew.h ${PROJECT_SOURCE_DIR}/docs/c.md)
 
 if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
   target_compile_definitions(strew_tests PRIVATE SANITIZED)

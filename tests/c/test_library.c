@@ -4,6 +4,10 @@
 
 #include "helpers.h"
 
+#if defined(SANITIZED) && defined(NDEBUG)
+#error "The sanitizer builds must keep assert() on."
+#endif
+
 TEST(the_version_matches_the_header) { CHECK(strcmp(strew_version(), STREW_VERSION) == 0); }
 
 TEST(reductions_parse_in_any_letter_case) {

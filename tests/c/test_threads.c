@@ -13,7 +13,7 @@
 #include <xmmintrin.h>
 #endif
 
-enum { CALLERS = 4, MAX_HOST_THREADS = 7 };
+enum { CALLERS = 4, MAX_CALLER_THREADS = 7 };
 
 /* Checks a run of cases, most of which take threaded paths. */
 static void run_cases(strew_context *context, const placement *where, int64_t first, int count) {
@@ -118,8 +118,8 @@ TEST(threads_may_far_outnumber_the_work) {
 }
 
 static void run_together(int count, void *(*body)(void *number)) {
-  pthread_t threads[MAX_HOST_THREADS];
-  int64_t numbers[MAX_HOST_THREADS];
+  pthread_t threads[MAX_CALLER_THREADS];
+  int64_t numbers[MAX_CALLER_THREADS];
   for (int i = 0; i < count; i++) {
     numbers[i] = i;
     CHECK(pthread_create(&threads[i], NULL, body, &numbers[i]) == 0);
@@ -219,13 +219,13 @@ static void *run_task_in_odd_mode(void *number) {
 
 static void thread_per_task(void *user, int64_t count, strew_task_fn task, void *argument) {
   (void)user;
-  CHECK(count <= MAX_HOST_THREADS);
+  CHECK(count <= MAX_CALLER_THREADS);
   caller_job.task = task;
   caller_job.argument = argument;
   run_together((int)count, run_task_in_odd_mode);
 }
 
-TEST(threads_of_the_host_may_be_in_any_float_mode) {
+TEST(the_callers_threads_may_be_in_any_float_mode) {
   strew_context_options options = {.threads = 3, .parallel_for = thread_per_task};
   CHECK(!strew_context_create(&options, &own_context));
   run_cases(own_context, &on_host, 0, 300);

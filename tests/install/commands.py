@@ -1,6 +1,7 @@
 """Running the tools that a user would run."""
 
 import os
+import shlex
 import subprocess
 
 
@@ -18,5 +19,7 @@ def run(*command, **environment):
 
 
 def build_with_cmake(source, build, *definitions):
-    run("cmake", "-S", source, "-B", build, "-DCMAKE_BUILD_TYPE=Release", *definitions)
+    """Follows CMAKE_ARGS, as pip does, so that ccache sees the same flags in every build."""
+    options = ["-DCMAKE_BUILD_TYPE=Release", *shlex.split(os.environ.get("CMAKE_ARGS", ""))]
+    run("cmake", "-S", source, "-B", build, *options, *definitions)
     run("cmake", "--build", build)

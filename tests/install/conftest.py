@@ -28,8 +28,12 @@ def environment(tmp_path_factory):
 def source(environment, tmp_path_factory):
     """A git repository with the checkout's files as they are now, committed or not."""
     copy = tmp_path_factory.mktemp("source") / "strew"
-    skipped = shutil.ignore_patterns(".git", ".venv", "build")
-    shutil.copytree(CHECKOUT, copy, symlinks=True, ignore=skipped)
+    # Ignored files are left out, since other test runs may be changing them.
+    names = run("git", "-C", CHECKOUT, "ls-files", "--cached", "--others", "--exclude-standard")
+    for name in names.splitlines():
+        if (CHECKOUT / name).exists():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(CHECKOUT / name, copy / name)
     git = ["git", "-C", copy, "-c", "user.name=test", "-c", "user.email=test@localhost"]
     run(*git, "init")
     run(*git, "add", "--all")

@@ -23,6 +23,10 @@ def test_c_tests(build):
     print(run(*QEMU, build / "tests" / "c" / "strew_tests", *options))
 
 
+def test_library_has_no_fused_multiply_add(build):
+    run("ctest", "--test-dir", build, "--output-on-failure", "--no-tests=error", "-R", "^binary$")
+
+
 def test_floats_have_this_machines_bits(source, build, prefix, tmp_path):
     def compile_digest(compiler, library):
         program = tmp_path / compiler

@@ -1,6 +1,5 @@
 """C and C++ programs built against an installed or an embedded strew."""
 
-import re
 import sys
 from pathlib import Path
 
@@ -36,22 +35,16 @@ def test_pkg_config(prefix, tmp_path, language, kind):
     check_program(program, kind, LD_LIBRARY_PATH=prefix / "lib")
 
 
-@pytest.mark.parametrize("language", COMPILERS)
-def test_add_subdirectory(source, language):
-    build = source / "build" / f"embedded-{language}"
-    build_with_cmake(CONSUMER, build, f"-DLANGUAGE={language}", f"-DSTREW_SOURCE={source}")
+def test_add_subdirectory(source):
+    """A C++ project is the harder case, since strew must enable C itself."""
+    build = source / "build" / "embedded"
+    build_with_cmake(CONSUMER, build, "-DLANGUAGE=CXX", f"-DSTREW_SOURCE={source}")
     for kind in ("static", "shared"):
         check_program(build / kind, kind)
 
 
 def exported_by(library):
     return set(run("nm", "--dynamic", "--defined-only", "--just-symbols", library).split())
-
-
-def test_shared_library_exports_the_header_and_no_more(prefix):
-    header = (prefix / "include" / "strew.h").read_text()
-    declared = set(re.findall(r"^STREW_API [^(]*\b(strew_\w+)\(", header, re.MULTILINE))
-    assert exported_by(prefix / "lib" / "libstrew.so") == declared
 
 
 def test_onnxruntime_library(prefix, onnx_script):

@@ -38,16 +38,11 @@ def failure_of(python, script):
 
 
 @pytest.fixture(scope="module")
-def dist(source, tmp_path_factory):
-    """An sdist, and the wheel built from it."""
+def wheel(source, tmp_path_factory):
+    """`python -m build` makes an sdist and builds the wheel from that, so this tests both."""
     folder = tmp_path_factory.mktemp("dist")
     run(sys.executable, "-m", "build", "--outdir", folder, source)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def wheel(dist):
-    (path,) = dist.glob("*.whl")
+    (path,) = folder.glob("*.whl")
     return path
 
 
@@ -64,11 +59,6 @@ def test_git_url_without_the_runtimes_headers(source, tmp_path):
     message = failure_of(python, script)
     assert "onnxruntime-cpp" in message
     assert "CMAKE_PREFIX_PATH" in message
-
-
-def test_sdist(dist, tmp_path):
-    (sdist,) = dist.glob("*.tar.gz")
-    run(install_afresh(tmp_path, sdist), "-c", SCATTER)
 
 
 def test_wheel(bare_python):
