@@ -1,11 +1,10 @@
 #include "literals.h"
 
-#include <numpy/arrayscalars.h>
-
 #include "ndarray.h"
 
-/* Each kind can stand for those before it. */
-typedef enum kind { BOOLEAN, INTEGER, REAL, COMPLEX, UNREADABLE } kind;
+/* Each kind of Python number can stand for those before it. A NumPy scalar stands only for its own
+ * type, so a list that mixes one with anything else is left to NumPy. */
+typedef enum kind { BOOLEAN, INTEGER, REAL, COMPLEX, NUMPY_SCALAR, UNREADABLE } kind;
 
 static const strew_dtype dtypes[] = {[BOOLEAN] = STREW_BOOL,
                                      [INTEGER] = STREW_INT64,
@@ -16,10 +15,9 @@ static bool is_sequence(PyObject *object) {
   return PyList_CheckExact(object) || PyTuple_CheckExact(object);
 }
 
-/* NumPy's int64 and float64 are here because iterating over an array gives them. */
 static kind kind_of(PyObject *object) {
-  if (PyLong_CheckExact(object) || Py_IS_TYPE(object, &PyInt64ArrType_Type)) return INTEGER;
-  if (PyFloat_CheckExact(object) || Py_IS_TYPE(object, &PyDoubleArrType_Type)) return REAL;
+  if (PyLong_CheckExact(object)) return INTEGER;
+  if (PyFloat_CheckExact(object)) return REAL;
   if (PyBool_Check(object)) return BOOLEAN;
   return PyComplex_CheckExact(object) ? COMPLEX : UNREADABLE;
 }
@@ -33,8 +31,7 @@ static inline bool store(PyObject *number, kind own, kind wanted, char *to) {
     value.real = PyFloat_AS_DOUBLE(number);
   } else {
     int overflow = 0;
-    int64_t whole = PyLong_Check(number) ? PyLong_AsLongLongAndOverflow(number, &overflow)
-                                         : PyArrayScalar_VAL(number, Int64);
+    int64_t whole = PyLong_AsLongLongAndOverflow(number, &overflow);
     if (wanted == BOOLEAN) *to = (char)whole;
     if (wanted == INTEGER) memcpy(to, &whole, sizeof whole);
     if (wanted == BOOLEAN || wanted == INTEGER) return !overflow;
@@ -46,20 +43,47 @@ static inline bool store(PyObject *number, kind own, kind wanted, char *to) {
   return true;
 }
 
-/* Stores the numbers of a sequence that spans the axes from `axis` on. Returns `wanted`, or the
- * first higher kind that it meets. The depth is at most the rank. */
+typedef struct reader {
+  const operand *array;
+  kind wanted;
+  PyTypeObject *scalar_type; /* It is set if `wanted` is NUMPY_SCALAR. */
+} reader;
+
+/* This and the next function return the wanted kind, or else the first higher one that they meet.
+ */
+static inline kind store_item(const reader *r, PyObject *item, char *to) {
+  if (r->wanted == NUMPY_SCALAR) {
+    if (!Py_IS_TYPE(item, r->scalar_type)) return UNREADABLE;
+    /* NumPy's header lays out each such scalar as an object followed by its value. Reading that is
+     * several times quicker than PyArray_ScalarAsCtype. */
+    memcpy(to, item + 1, (size_t)strew_dtype_bytes(r->array->tensor.dtype));
+    return NUMPY_SCALAR;
+  }
+  kind own = kind_of(item);
+  if (own > r->wanted) return own;
+  return store(item, own, r->wanted, to) ? r->wanted : UNREADABLE;
+}
+
+/* Stores a sequence that spans the axes from `axis` on. The depth is at most the rank. */
 // NOLINTNEXTLINE(misc-no-recursion)
-static kind store_all(PyObject *sequence, const operand *array, int axis, kind wanted, char *to) {
-  int64_t length = array->shape[axis], stride = array->strides[axis];
+static kind store_all(const reader *r, PyObject *sequence, int axis, char *to) {
+  int64_t length = r->array->shape[axis], stride = r->array->strides[axis];
   if (!is_sequence(sequence) || PySequence_Fast_GET_SIZE(sequence) != length) return UNREADABLE;
   PyObject *const *items = PySequence_Fast_ITEMS(sequence);
-  bool holds_numbers = axis == array->tensor.rank - 1;
+  bool holds_numbers = axis == r->array->tensor.rank - 1;
   for (int64_t i = 0; i < length; i++, to += stride) {
-    kind met = holds_numbers ? kind_of(items[i]) : store_all(items[i], array, axis + 1, wanted, to);
-    if (met > wanted) return met;
-    if (holds_numbers && !store(items[i], met, wanted, to)) return UNREADABLE;
+    kind met = holds_numbers ? store_item(r, items[i], to) : store_all(r, items[i], axis + 1, to);
+    if (met != r->wanted) return met;
   }
-  return wanted;
+  return r->wanted;
+}
+
+/* Returns the type of one of NumPy's own numeric scalars, and 0 for anything else. */
+static strew_dtype scalar_dtype(PyObject *object) {
+  for (strew_dtype dtype = STREW_BOOL; strew_type_of(dtype); dtype++) {
+    if (numpy_descr(dtype) && Py_IS_TYPE(object, numpy_descr(dtype)->typeobj)) return dtype;
+  }
+  return 0;
 }
 
 static bool describe_sequence(references *held, PyObject *sequence, operand *result) {
@@ -70,19 +94,22 @@ static bool describe_sequence(references *held, PyObject *sequence, operand *res
     if (like.rank == STREW_MAX_RANK || PySequence_Fast_GET_SIZE(first) == 0) return false;
     shape[like.rank++] = PySequence_Fast_GET_SIZE(first);
   }
+  reader r = {result, kind_of(first), Py_TYPE(first)};
+  if (r.wanted == UNREADABLE) like.dtype = scalar_dtype(first);
+  if (like.dtype) r.wanted = NUMPY_SCALAR;
   /* Most lists have one kind, so starting again at a higher one beats a pass that looks ahead. */
-  for (kind wanted = kind_of(first); wanted != UNREADABLE;) {
-    like.dtype = dtypes[wanted];
+  while (r.wanted != UNREADABLE) {
+    if (r.wanted != NUMPY_SCALAR) like.dtype = dtypes[r.wanted];
     PyObject *array = new_array(numpy_descr(like.dtype), &like);
     if (!array) {
       PyErr_Clear(); /* The first rows of a ragged list may suggest an impossible size. */
       return false;
     }
     describe_array(held, array, "", result);
-    kind met = store_all(sequence, result, 0, wanted, result->tensor.data);
-    if (met == wanted) return hold(held, array) != NULL;
+    kind met = store_all(&r, sequence, 0, result->tensor.data);
+    if (met == r.wanted) return hold(held, array) != NULL;
     Py_DECREF(array);
-    wanted = met;
+    r.wanted = met;
   }
   return false;
 }

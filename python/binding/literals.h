@@ -1,4 +1,4 @@
-/* Reads Python numbers, and nested lists and tuples of them, as NumPy would but more quickly. */
+/* Reads Python numbers, and nested lists and tuples of numbers, as NumPy would but more quickly. */
 #ifndef STREW_BINDING_LITERALS_H
 #define STREW_BINDING_LITERALS_H
 
@@ -7,7 +7,7 @@
 
 void describe_integer(int64_t value, operand *result);
 
-/* The operand is bool, int64, float64 or complex128. Returns false with no error for any other
+/* The operand has the type that NumPy would choose. Returns false with no error for any other
  * object, for an empty or ragged list, and wherever that type would not hold a number exactly. */
 bool describe_literal(references *held, PyObject *object, operand *result);
 

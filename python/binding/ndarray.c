@@ -2,31 +2,36 @@
 
 /* ---- Types ---- */
 
+/* These map NumPy's own numeric types to strew's and back. Searching would slow every call. */
+static strew_dtype dtypes[NPY_NTYPES_LEGACY];
 static PyArray_Descr *descrs[STREW_COMPLEX128 + 1];
 
-static strew_dtype numeric_dtype(PyArray_Descr *descr) {
-  if (descr->type_num >= NPY_NTYPES_LEGACY) {
-    return strcmp(descr->typeobj->tp_name, "ml_dtypes.bfloat16") == 0 ? STREW_BFLOAT16 : 0;
-  }
-  unsigned kind = descr->kind == 'b'   ? STREW_KIND_BOOL
-                  : descr->kind == 'i' ? STREW_KIND_SIGNED
-                  : descr->kind == 'u' ? STREW_KIND_UNSIGNED
-                  : descr->kind == 'f' ? STREW_KIND_FLOAT
-                  : descr->kind == 'c' ? STREW_KIND_COMPLEX
-                                       : 0;
-  return strew_find_dtype(kind, PyDataType_ELSIZE(descr));
+static unsigned kind_of(const PyArray_Descr *descr) {
+  return descr->kind == 'b'   ? STREW_KIND_BOOL
+         : descr->kind == 'i' ? STREW_KIND_SIGNED
+         : descr->kind == 'u' ? STREW_KIND_UNSIGNED
+         : descr->kind == 'f' ? STREW_KIND_FLOAT
+         : descr->kind == 'c' ? STREW_KIND_COMPLEX
+                              : 0;
 }
 
-static bool find_descrs(void) {
-  for (int number = NPY_BOOL; number <= NPY_HALF; number++) {
+static bool map_types(void) {
+  for (int number = 0; number < NPY_NTYPES_LEGACY; number++) {
     PyArray_Descr *descr = PyArray_DescrFromType(number);
     if (!descr) return false;
-    strew_dtype dtype = numeric_dtype(descr);
+    strew_dtype dtype = strew_find_dtype(kind_of(descr), PyDataType_ELSIZE(descr));
+    dtypes[number] = dtype;
     /* Where two C types have one width, NumPy prefers the first, such as long to long long. */
     if (dtype && !descrs[dtype]) descrs[dtype] = (PyArray_Descr *)Py_NewRef(descr);
     Py_DECREF(descr);
   }
   return true;
+}
+
+/* Returns 0 unless it is one of the types with arithmetic. */
+static strew_dtype numeric_dtype(const PyArray_Descr *descr) {
+  if ((size_t)descr->type_num < NPY_NTYPES_LEGACY) return dtypes[descr->type_num];
+  return strcmp(descr->typeobj->tp_name, "ml_dtypes.bfloat16") == 0 ? STREW_BFLOAT16 : 0;
 }
 
 PyArray_Descr *numpy_descr(strew_dtype dtype) {
@@ -125,7 +130,7 @@ bool prepare_arrays(void) {
   static PyDataMem_Handler handler = {
       "strew", 1, {NULL, cache_malloc, cache_calloc, cache_realloc, cache_free}};
   cache_handler = PyCapsule_New(&handler, "mem_handler", NULL);
-  return cache_handler && find_descrs();
+  return cache_handler && map_types();
 }
 
 bool is_large(const strew_tensor *like) {

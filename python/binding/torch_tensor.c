@@ -5,7 +5,7 @@
 
 /* What is needed of PyTorch. It is looked up when the first tensor arrives, and kept for ever. */
 static struct {
-  PyTypeObject *tensor_type;
+  PyTypeObject *tensor_type, *parameter_type;
   PyObject *int64, *to_dlpack, *empty_strided, *from_array, *increment_version;
   PyObject *requires_grad, *is_neg, *is_conj, *dtype; /* These are the attributes' names. */
   const dlpack_exchange_api *exchange;                /* It is NULL for a PyTorch that lacks it. */
@@ -20,10 +20,10 @@ static const dlpack_exchange_api *exchange_api(PyObject *capsule) {
 static bool look_up_torch(void) {
   PyObject *found = call_helper("strew._libraries", "torch_entry_points", PyTuple_New(0));
   PyObject *type, *capsule;
-  if (!found ||
-      !PyArg_ParseTuple(found, "OOOOOOO(UUUU)", &type, &capsule, &torch.int64, &torch.to_dlpack,
-                        &torch.empty_strided, &torch.from_array, &torch.increment_version,
-                        &torch.requires_grad, &torch.is_neg, &torch.is_conj, &torch.dtype)) {
+  if (!found || !PyArg_ParseTuple(found, "OOOOOOOO(UUUU)", &type, &torch.parameter_type, &capsule,
+                                  &torch.int64, &torch.to_dlpack, &torch.empty_strided,
+                                  &torch.from_array, &torch.increment_version, &torch.requires_grad,
+                                  &torch.is_neg, &torch.is_conj, &torch.dtype)) {
     Py_XDECREF(found);
     return false;
   }
@@ -68,16 +68,24 @@ static bool is_false(PyObject *answer) {
   return answer == Py_False;
 }
 
+/* Each question costs a tenth of a small call, so only those that the type can answer with True are
+ * asked. A question that fails counts as True. */
+static bool has_no_flags(PyObject *tensor, strew_dtype dtype) {
+  return is_false(PyObject_CallMethodNoArgs(tensor, torch.is_neg)) &&
+         (strew_has_kind(dtype, STREW_KINDS_EXACT) ||
+          is_false(PyObject_GetAttr(tensor, torch.requires_grad))) &&
+         (strew_has_kind(dtype, STREW_KINDS_REAL) ||
+          is_false(PyObject_CallMethodNoArgs(tensor, torch.is_conj)));
+}
+
 bool describe_simple_torch_tensor(references *held, PyObject *tensor, operand *result) {
-  bool is_simple = Py_IS_TYPE(tensor, torch.tensor_type) &&
-                   is_false(PyObject_GetAttr(tensor, torch.requires_grad)) &&
-                   is_false(PyObject_CallMethodNoArgs(tensor, torch.is_neg)) &&
-                   describe_torch_memory(held, tensor, "", result) && is_on_cpu(result);
-  if (is_simple && strew_has_kind(result->tensor.dtype, STREW_KIND_COMPLEX | STREW_KIND_OPAQUE)) {
-    is_simple = is_false(PyObject_CallMethodNoArgs(tensor, torch.is_conj));
+  bool is_known = Py_IS_TYPE(tensor, torch.tensor_type) || Py_IS_TYPE(tensor, torch.parameter_type);
+  if (is_known && describe_torch_memory(held, tensor, "", result) && is_on_cpu(result) &&
+      has_no_flags(tensor, result->tensor.dtype)) {
+    return true;
   }
-  if (!is_simple && PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear();
-  return is_simple;
+  if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear();
+  return false;
 }
 
 static PyObject *new_small_tensor(PyObject *dtype, const strew_tensor *like) {

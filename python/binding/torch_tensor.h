@@ -12,7 +12,7 @@ bool is_torch_tensor(PyObject *object);
 /* Describes the tensor's memory, and ignores its gradient and its lazy negation or conjugation. */
 bool describe_torch_memory(references *held, PyObject *tensor, const char *name, operand *result);
 
-/* Describes a dense CPU tensor that has none of those and is of no subclass. Returns false with no
+/* Describes a dense CPU Tensor or Parameter that has none of those. Returns false with no
  * error for any other, which then needs an adapter. Only an interrupt sets one. */
 bool describe_simple_torch_tensor(references *held, PyObject *tensor, operand *result);
 

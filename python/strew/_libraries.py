@@ -174,6 +174,7 @@ def torch_entry_points() -> tuple[Any, ...]:
     guards = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
     return (
         torch.Tensor,
+        torch.nn.Parameter,
         getattr(torch.Tensor, "__dlpack_c_exchange_api__", None),
         torch.int64,
         torch.utils.dlpack.to_dlpack,

@@ -1,4 +1,4 @@
-/* Every conversion passes through 64-bit integers, floats or doubles. That takes a few loops for
+/* Every conversion passes through wide integers, floats or doubles. That takes a few loops for
  * each type, where direct conversions would take one for each pair of types. */
 #include "api/convert.h"
 
@@ -106,6 +106,33 @@ static void integers_to_doubles(double *restrict to, const char *restrict wide, 
   }
 }
 
+STREW_INLINE void extend_to_int32(int32_t *restrict to, const char *restrict from, int64_t count,
+                                  int64_t bytes, bool is_signed) {
+  int32_t sign = (int32_t)is_signed << (8 * bytes - 1);
+  for (int64_t i = 0; i < count; i++) to[i] = ((int32_t)load_bits(from, i, bytes) ^ sign) - sign;
+}
+
+/* Most integers fit an int32, which is the one type that baseline x86 converts in vectors. Returns
+ * whether these do. */
+static bool try_int32(int32_t *restrict to, const char *restrict from, strew_dtype dtype,
+                      int64_t count) {
+  int64_t bytes = strew_dtype_bytes(dtype);
+  if (dtype == STREW_BOOL) {
+    for (int64_t i = 0; i < count; i++) to[i] = from[i] != 0;
+  } else if (bytes == 1) {
+    extend_to_int32(to, from, count, 1, strew_is_signed(dtype));
+  } else if (bytes == 2) {
+    extend_to_int32(to, from, count, 2, strew_is_signed(dtype));
+  } else if (bytes == 4) {
+    int32_t signs = 0;
+    for (int64_t i = 0; i < count; i++) signs |= to[i] = (int32_t)load_bits(from, i, 4);
+    return signs >= 0 || strew_is_signed(dtype);
+  } else {
+    return narrow_integers((char *)to, STREW_INT32, from, strew_is_signed(dtype), count);
+  }
+  return true;
+}
+
 static void round_to_odd_floats(float *restrict to, const char *restrict doubles, int64_t count) {
   for (int64_t i = 0; i < count; i++) {
     double wide = strew_bits_double(load_bits(doubles, i, 8));
@@ -168,18 +195,32 @@ static void store_doubles(char *restrict to, strew_dtype dtype, const char *rest
 
 /* ---- Whole conversions ---- */
 
+static void integers_to_floats(char *restrict to, strew_dtype to_type, const char *from,
+                               strew_dtype from_type, int64_t count) {
+  int32_t small[PIECE];
+  uint64_t wide[PIECE];
+  double doubles[PIECE];
+  if (!try_int32(small, from, from_type, count)) {
+    integers_to_doubles(doubles, widen_integers(wide, from, from_type, count),
+                        strew_is_signed(from_type), count, to_type != STREW_FLOAT64);
+  } else if (to_type == STREW_FLOAT32) {
+    for (int64_t i = 0; i < count; i++) store_bits(to, i, 4, strew_float_bits((float)small[i]));
+    return;
+  } else {
+    for (int64_t i = 0; i < count; i++) doubles[i] = small[i];
+  }
+  store_doubles(to, to_type, (const char *)doubles, count);
+}
+
 static bool convert_real_piece(char *to, strew_dtype to_type, const char *from,
                                strew_dtype from_type, int64_t count) {
+  if (strew_has_kind(to_type, STREW_KINDS_EXACT)) {
+    uint64_t wide[PIECE];
+    return narrow_integers(to, to_type, widen_integers(wide, from, from_type, count),
+                           strew_is_signed(from_type), count);
+  }
   if (strew_has_kind(from_type, STREW_KINDS_EXACT)) {
-    uint64_t integers[PIECE];
-    double doubles[PIECE];
-    const char *wide = widen_integers(integers, from, from_type, count);
-    bool is_signed = strew_is_signed(from_type);
-    if (strew_has_kind(to_type, STREW_KINDS_EXACT)) {
-      return narrow_integers(to, to_type, wide, is_signed, count);
-    }
-    integers_to_doubles(doubles, wide, is_signed, count, to_type != STREW_FLOAT64);
-    store_doubles(to, to_type, (const char *)doubles, count);
+    integers_to_floats(to, to_type, from, from_type, count);
   } else if (from_type == STREW_FLOAT64) {
     store_doubles(to, to_type, from, count);
   } else if (from_type == STREW_FLOAT32) {
@@ -239,10 +280,25 @@ bool strew_convert_elements(char *to, strew_dtype to_type, const char *from, str
 
 /* ---- Byte order ---- */
 
-STREW_INLINE void swap_words(char *to, const char *from, int64_t count, int64_t bytes) {
-  for (int64_t i = 0; i < count; i++) {
-    store_bits(to, i, bytes, __builtin_bswap64(load_bits(from, i, bytes)) >> (64 - 8 * bytes));
-  }
+typedef uint16_t vector16 __attribute__((vector_size(16)));
+typedef uint32_t vector32 __attribute__((vector_size(16)));
+typedef uint64_t vector64 __attribute__((vector_size(16)));
+
+/* Swaps up to one vector of words. It uses shifts because baseline x86 cannot shuffle bytes. */
+STREW_INLINE void swap_vector(char *to, const char *from, int64_t bytes, int64_t width) {
+  vector16 v = {0};
+  memcpy(&v, from, (size_t)bytes);
+  v = v << 8 | v >> 8;
+  if (width >= 4) v = (vector16)((vector32)v << 16 | (vector32)v >> 16);
+  if (width >= 8) v = (vector16)((vector64)v << 32 | (vector64)v >> 32);
+  memcpy(to, &v, (size_t)bytes);
+}
+
+STREW_INLINE void swap_words(char *to, const char *from, int64_t bytes, int64_t width) {
+  const int64_t step = sizeof(vector16);
+  int64_t at = 0;
+  for (; at + step <= bytes; at += step) swap_vector(to + at, from + at, step, width);
+  for (; at < bytes; at += width) swap_vector(to + at, from + at, width, width);
 }
 
 /* Returns the width of the fields if they are all reversed and all of one width, and otherwise 0.
@@ -269,11 +325,11 @@ void strew_swap_elements(char *to, const char *from, int64_t count, int64_t elem
                          const strew_byte_order *order) {
   int64_t width = common_width(order, element_bytes), bytes = count * element_bytes;
   if (width == 2) {
-    swap_words(to, from, bytes / 2, 2);
+    swap_words(to, from, bytes, 2);
   } else if (width == 4) {
-    swap_words(to, from, bytes / 4, 4);
+    swap_words(to, from, bytes, 4);
   } else if (width == 8) {
-    swap_words(to, from, bytes / 8, 8);
+    swap_words(to, from, bytes, 8);
   } else {
     if (to != from && count > 0) memcpy(to, from, (size_t)bytes);
     if (!strew_is_swapped(order)) return;

@@ -7,6 +7,7 @@
 #include "api/walk.h"
 #include "core/error.h"
 #include "core/index_rule.h"
+#include "core/numbers.h"
 #include "core/view.h"
 
 /* A search for the first integer of `from` that did not fit `to`. Both views are packed. */
@@ -53,13 +54,44 @@ static strew_status pack(const strew_call *call, strew_view *view, const strew_b
   return STREW_OK;
 }
 
+/* A thread must get enough work to repay waking it. */
+enum { ELEMENTS_PER_ITEM = 1 << 16, LEAST_ITEMS_PER_THREAD = 2 };
+
+typedef struct conversion {
+  const strew_view *to, *from;
+  atomic_bool all_fit;
+} conversion;
+
+static void convert_item(void *argument, int64_t item, int64_t worker) {
+  (void)worker;
+  conversion *c = argument;
+  const strew_view *to = c->to, *from = c->from;
+  int64_t first = item * ELEMENTS_PER_ITEM;
+  if (!strew_convert_elements(to->data + first * strew_dtype_bytes(to->dtype), to->dtype,
+                              from->data + first * strew_dtype_bytes(from->dtype), from->dtype,
+                              strew_min(ELEMENTS_PER_ITEM, to->count - first))) {
+    atomic_store(&c->all_fit, false);
+  }
+}
+
+/* Converts between packed views, and returns whether every integer fitted. */
+static bool convert_view(strew_context *context, const strew_view *to, const strew_view *from) {
+  conversion c = {to, from, true};
+  int64_t items = strew_divide_up(to->count, ELEMENTS_PER_ITEM);
+  int64_t threads = strew_min(strew_context_threads(context), items / LEAST_ITEMS_PER_THREAD);
+  strew_parallel(context, threads, items, convert_item, &c);
+  return atomic_load(&c.all_fit);
+}
+
 static strew_status change_type(strew_request *request, const strew_byte_order *order) {
   const strew_call *call = &request->call;
   strew_view from = strew_view_distinct(&request->values), to;
   STREW_TRY(pack(call, &from, &call->private_options->values_order));
   STREW_TRY(strew_allocate_view(call, &from, request->data.dtype, &to));
-  bool all_fit = strew_convert_elements(to.data, to.dtype, from.data, from.dtype, to.count);
-  strew_swap_elements(to.data, to.data, to.count, strew_dtype_bytes(to.dtype), order);
+  bool all_fit = convert_view(call->env.context, &to, &from);
+  if (strew_is_swapped(order)) {
+    strew_swap_elements(to.data, to.data, to.count, strew_dtype_bytes(to.dtype), order);
+  }
   strew_replace_input(&request->values, &to);
   if (all_fit) return STREW_OK;
   misfit_search search = {&from, &to, from.count};
@@ -87,7 +119,7 @@ static strew_status convert_all(const strew_call *call, const char *name,
   strew_view_pack(&to);
   if (from.dtype == dtype) return strew_copy_swapping(call, &to, &from, order);
   STREW_TRY(pack(call, &from, order));
-  if (strew_convert_elements(to.data, dtype, from.data, from.dtype, to.count)) return STREW_OK;
+  if (convert_view(call->env.context, &to, &from)) return STREW_OK;
   misfit_search search = {&from, &to, to.count};
   for (int64_t i = 0; i < search.first; i++) check_position(&search, i);
   return report(&search, name);

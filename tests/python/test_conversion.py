@@ -2,6 +2,7 @@
 
 import ctypes
 import ctypes.util
+import itertools
 import math
 import platform
 from contextlib import contextmanager
@@ -152,6 +153,25 @@ def test_long_arrays_convert_as_their_elements_do(target):
         for held in (given, relaid(rng, given), relaid(rng, byte_swapped(given))):
             result = strew.index_put(np.zeros(given.shape, target), ..., held)
             assert_same_bits(result, expected.reshape(given.shape))
+
+
+@pytest.mark.parametrize("target", FLOATS, ids=str)
+def test_integers_on_both_sides_of_32_bits(target):
+    for source, number in itertools.product(INTEGERS, [-(2**31) - 1, -(2**31), 2**31 - 1, 2**31]):
+        if np.iinfo(source).min <= number <= np.iinfo(source).max:
+            result = converted(np.array([1, number], source), target)
+            assert result.astype(float).tolist() == [1, rounded(number, target)]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_misfit_anywhere_in_a_large_array_is_found(threads):
+    strew.set_num_threads(threads)
+    given = np.arange(500_001) % 100
+    assert np.array_equal(converted(given, np.dtype("i1")), given)
+    for position in (500_000, 200_000, 0):
+        given[position] = 200 + position
+        with pytest.raises(ValueError, match=f"holds {200 + position},"):
+            converted(given, np.dtype("i1"))
 
 
 def nearest(number, dtype):

@@ -7,7 +7,7 @@ import ml_dtypes
 import numpy as np
 import pandas as pd
 import pytest
-from generators import BFLOAT16, byte_swapped
+from generators import BFLOAT16, DTYPES, byte_swapped, values
 from reference import assert_same_bits
 
 import strew
@@ -193,6 +193,9 @@ def test_reading_a_slice_into_the_same_array():
         [False, 1, 2.5, 3j],
         [np.int64(-3), np.float64(0.5)],
         [np.float32(1), np.float32(2)],
+        [[np.int8(1)], [np.int16(300)]],
+        [np.True_, np.False_],
+        [np.complex64(1j), 2.5],
         [2**53 + 1, 0.5],
         [2**63, 2**63 + 1],
         [[[-0.0]], [[np.nan]]],
@@ -204,6 +207,12 @@ def test_reading_a_slice_into_the_same_array():
 )
 def test_lists_are_read_as_numpy_reads_them(given):
     assert_same_bits(strew.index_get(given, ...), np.array(given))
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_a_list_of_numpy_scalars_keeps_their_type(dtype):
+    given = values(np.random.default_rng(0), (9,), dtype)
+    assert_same_bits(strew.index_get(list(given), ...), given)
 
 
 def test_lists_that_are_no_arrays():
