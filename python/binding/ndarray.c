@@ -2,9 +2,11 @@
 
 /* ---- Types ---- */
 
+enum { MAX_DTYPES = 64 };
+
 /* These map NumPy's own numeric types to strew's and back. Searching would slow every call. */
 static strew_dtype dtypes[NPY_NTYPES_LEGACY];
-static PyArray_Descr *descrs[STREW_COMPLEX128 + 1];
+static PyArray_Descr *descrs[MAX_DTYPES];
 
 static unsigned kind_of(const PyArray_Descr *descr) {
   return descr->kind == 'b'   ? STREW_KIND_BOOL
@@ -20,6 +22,7 @@ static bool map_types(void) {
     PyArray_Descr *descr = PyArray_DescrFromType(number);
     if (!descr) return false;
     strew_dtype dtype = strew_find_dtype(kind_of(descr), PyDataType_ELSIZE(descr));
+    assert((size_t)dtype < MAX_DTYPES);
     dtypes[number] = dtype;
     /* Where two C types have one width, NumPy prefers the first, such as long to long long. */
     if (dtype && !descrs[dtype]) descrs[dtype] = (PyArray_Descr *)Py_NewRef(descr);
@@ -35,7 +38,7 @@ static strew_dtype numeric_dtype(const PyArray_Descr *descr) {
 }
 
 PyArray_Descr *numpy_descr(strew_dtype dtype) {
-  return (size_t)dtype < sizeof descrs / sizeof *descrs ? descrs[dtype] : NULL;
+  return (size_t)dtype < MAX_DTYPES ? descrs[dtype] : NULL;
 }
 
 /* Marks the reversed fields of a part of an element. The depth is that of the nested records. */

@@ -78,10 +78,11 @@ strew_status strew_walk_updates(const strew_request *request, const strew_view *
   if (lowered.is_empty) return STREW_OK;
   strew_problem *problem = &lowered.problem;
   STREW_TRY(replace_masks_by_keys(&request->call.env, problem));
-  int64_t at[STREW_MAX_RANK] = {0}, counts[STREW_MAX_RANK];
-  for (int l = 0; l < problem->loop_count; l++) counts[l] = problem->loops[l].count;
+  int64_t at[STREW_MAX_RANK] = {0}, counts[STREW_MAX_RANK] = {0};
+  int loop_count = problem->loop_count;
+  for (int l = 0; l < loop_count; l++) counts[l] = problem->loops[l].count;
   do {
     visit_iteration(problem, at, visit, user);
-  } while (advance(at, counts, problem->loop_count));
+  } while (advance(at, counts, loop_count));
   return STREW_OK;
 }
