@@ -79,7 +79,8 @@ static const strew_strategy *for_scalars(const strew_job *job, const strew_sampl
   if (bytes <= thresholds->shared_bytes || (has_locality && job->method.is_stateless)) {
     return in_order(job);
   }
-  if (is_dense_with_updates(job) && strew_partition.can_run(job)) return &strew_partition;
+  bool meets_most_lines = job->updates.count >= bytes / STREW_LINE_BYTES;
+  if (meets_most_lines && strew_partition.can_run(job)) return &strew_partition;
   return job->method.is_stateless && suits_owners(job) ? &strew_owners : in_order(job);
 }
 

@@ -75,6 +75,9 @@ static void start(const strew_job *job, const strew_region *region, int64_t keys
   const strew_thresholds *thresholds = &job->executor.thresholds;
   int64_t each = job->method.accumulator_bytes, row_bytes = region->width * each;
   int64_t bytes = strew_mul_saturate(keys, row_bytes * job->slice_rows.count);
+  /* The fewer instructions an update takes, the more misses the processor overlaps by itself. */
+  bool is_quick = region->width == 1 && !(strew_is_extreme(job->problem->reduction) &&
+                                          strew_has_kind(job->problem->dtype, STREW_KIND_FLOAT));
   totals->region = *region;
   totals->is_buffered = is_buffered;
   totals->hits_kind = buffer ? hits_kind_of(job, region) : STREW_HITS_IGNORED;
@@ -82,7 +85,7 @@ static void start(const strew_job *job, const strew_region *region, int64_t keys
   totals->hits_are_on = false;
   totals->updates = (strew_updates){
       .combine = job->method.combine,
-      .far = bytes > (region->width == 1 ? thresholds->shared_bytes : thresholds->core_bytes),
+      .far = bytes > (is_quick ? thresholds->far_bytes : thresholds->core_bytes),
       .cells = region->target,
       .values.step = job->width > 1 ? job->row->values : job->element_bytes,
       .width = region->width,
@@ -186,7 +189,8 @@ static void commit_part(const strew_job *job, const strew_accumulation *totals, 
                           part.width / hits_per_key, hits, problem->include_self);
   }
   if (method->conversion) method->conversion->narrow(results, results, count * part.width);
-  bool kept_unhit = problem->include_self && !method->conversion && !method->is_staged;
+  bool kept_unhit = problem->include_self && !method->conversion && !method->is_staged &&
+ problem->dtype != STREW_BOOL;
   if (totals->hits_kind != STREW_HITS_IGNORED && !kept_unhit) {
     bool infers = totals->hits_kind == STREW_HITS_INFERRED;
     restore_unhit(job, &part, results, hits, infers ? method->identity : NULL);
@@ -222,10 +226,13 @@ void strew_align_hits(strew_accumulation *all, int64_t count) {
 
 void strew_merge(const strew_job *job, const strew_accumulation *all, int64_t count,
                  int64_t first_key, int64_t end_key) {
+  /* Combining with the identity could change the bits of a NaN that nothing hit. */
+  bool is_inexact = strew_has_kind(job->problem->dtype, STREW_KINDS_INEXACT);
+  const char *skipped = is_inexact ? job->method.identity : NULL;
   int64_t offset = first_key * all->updates.cells.stride;
   for (const strew_accumulation *other = all + 1; other < all + count; other++) {
     job->method.steps->merge(job->method.combine, all->updates.cells.at + offset,
-                             other->updates.cells.at + offset, (end_key - first_key) * job->width);
+                             other->updates.cells.at + offset, (end_key - first_key) * job->width, skipped);
     for (int64_t k = first_key; all->hits_are_on && k < end_key; k++)
       all->hits[k] += other->hits[k];
   }

@@ -17,7 +17,7 @@ static strew_hits hits_of(const strew_problem *problem, const strew_method *meth
   if (!problem->include_self) {
     return hits_are_inferable(problem, method) ? STREW_HITS_INFERRED : STREW_HITS_COUNTED;
   }
-  /* A bool that is hit becomes 0 or 1 even if its truth stays, which merging would not see. */
+  /* Merging partial totals makes every bool 0 or 1, so those that nothing hit are put back. */
   bool normalizes = problem->dtype == STREW_BOOL && !strew_is_assignment(reduction);
   return normalizes ? STREW_HITS_COUNTED : STREW_HITS_IGNORED;
 }

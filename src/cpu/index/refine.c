@@ -66,11 +66,31 @@ static bool starts_as_identity(const strew_executor *executor, const strew_probl
          memcmp(data->data, method.identity, (size_t)method.accumulator_bytes) == 0;
 }
 
+/* Where all the updates of a cell have one value, as in counting, their order cannot matter. The
+ * ordered loops can then follow the index through memory. */
+static void follow_index(strew_problem *problem) {
+  strew_loop *loops = problem->loops + problem->independent;
+  int count = problem->loop_count - problem->independent;
+  if (count < 2 || problem->term_count != 1) return;
+  for (int l = 0; l < count; l++) {
+    if (loops[l].values != 0) return;
+  }
+  for (int end = count; end > 1; end--) {
+    int least = 0;
+    for (int l = 1; l < end; l++) {
+      if (strew_abs(loops[l].index[0]) <= strew_abs(loops[least].index[0])) least = l;
+    }
+    strew_move_loop_last(loops, end, least);
+  }
+  strew_problem_simplify(problem);
+}
+
 void strew_refine(const strew_executor *executor, strew_problem *problem) {
   int lanes = problem->independent - 1;
   if (problem->term_count == 1 && lanes >= 0 && lanes_agree(executor, problem, lanes)) {
     problem->loops[lanes].index[0] = 0;
     strew_problem_simplify(problem);
   }
+  follow_index(problem);
   problem->include_self |= starts_as_identity(executor, problem);
 }

@@ -41,6 +41,7 @@ static void judge_density(const strew_job *job, strew_sample *sample) {
     most_same = strew_max(most_same, same);
   }
   sample->is_skewed = close > 1 && close * 16 >= sample->count;
+  sample->is_cached = close * 8 >= (sample->count - 1) * 7;
   sample->has_hot_key = most_same > 2 && most_same * job->executor.threads > 3 * sample->count / 2;
 }
 
@@ -49,17 +50,19 @@ void strew_take_sample(const strew_job *job, strew_sample *sample) {
   const strew_thresholds *thresholds = &job->executor.thresholds;
   int64_t total = job->updates.count;
   int64_t count = strew_min(strew_batch_work(job) / thresholds->sample_bytes, STREW_MOST_SAMPLES);
-  sample->clusters = sample->has_runs = sample->is_skewed = sample->has_hot_key = false;
+  sample->clusters = sample->has_runs = sample->is_skewed = false;
+  sample->is_cached = sample->has_hot_key = false;
   sample->count = count < FEWEST ? 0 : strew_min(strew_max(count, PAIRS), total);
   if (sample->count == 0) return;
-  int64_t range = job->key_count / (16 * job->executor.threads);
-  sample->clusters = count_close_pairs(job, thresholds->tile / 2, range) >= PAIRS * 7 / 8;
-  sample->has_runs = count_close_pairs(job, 1, STREW_LINE_BYTES / job->row_bytes) >= PAIRS * 5 / 8;
   for (int64_t i = 0; i < sample->count; i++) {
     sample->keys[i] = key_at(job, position_of(total, sample->count, i));
   }
   qsort(sample->keys, (size_t)sample->count, sizeof *sample->keys, compare_keys);
   judge_density(job, sample);
+  int64_t spread = sample->keys[sample->count * 7 / 8] - sample->keys[sample->count / 8];
+  int64_t near = spread / (12 * job->executor.threads);
+  sample->clusters = spread > 0 && count_close_pairs(job, thresholds->tile / 2 - 1, near) >= PAIRS * 7 / 8;
+  sample->has_runs = count_close_pairs(job, 1, STREW_LINE_BYTES / job->row_bytes) >= PAIRS * 5 / 8;
 }
 
 void strew_balance_keys(const strew_job *job, const strew_sample *sample, int64_t parts,

@@ -11,6 +11,7 @@ typedef struct strew_sample {
   bool clusters;    /* Updates that are near in order are near in the target, as when sorted. */
   bool has_runs;    /* Most updates fall in the cache line of the one before. */
   bool is_skewed;   /* Far fewer rows are in use than the target has, or a few take most updates. */
+  bool is_cached;   /* Nearly all the rows in use fit in a core's cache. */
   bool has_hot_key; /* One key takes well over a thread's part of the updates. */
   int64_t count;
   int64_t keys[STREW_MOST_SAMPLES]; /* They are sorted. */

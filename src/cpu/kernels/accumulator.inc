@@ -26,6 +26,13 @@ static void T(lift)(strew_lift lift, char *members, int64_t count) {
 static void T(scale)(char *rows, int64_t count, int64_t width, const char *weights,
                      int64_t weight_stride) {
   T(slot) *row = (T(slot) *)rows;
+  if (width == 1) {
+    for (int64_t i = 0; i < count; i++) {
+      ACCUMULATOR weight = ((const T(slot) *)(weights + i * weight_stride))->value;
+      row[i].value = T(strew_multiply)(row[i].value, weight);
+    }
+    return;
+  }
   for (int64_t i = 0; i < count; i++, row += width) {
     ACCUMULATOR weight = ((const T(slot) *)(weights + i * weight_stride))->value;
 #pragma omp simd
@@ -33,15 +40,13 @@ static void T(scale)(char *rows, int64_t count, int64_t width, const char *weigh
   }
 }
 
-/* An identity is passed over, since combining with it could still change a NaN's bits. */
-static void T(merge)(strew_combine combine, char *totals, const char *later, int64_t count) {
-  unsigned char identity[sizeof(ACCUMULATOR)] = {0};
-  T(identity)(combine, identity);
+static void T(merge)(strew_combine combine, char *totals, const char *later, int64_t count,
+                     const char *skipped) {
   T(slot) *to = (T(slot) *)totals, unused;
   const T(slot) *from = (const T(slot) *)later;
-  for (int64_t i = 0; i < count; i++, later += sizeof identity) {
-    T(slot) * places[2] = {&unused, &to[i]}; /* A branch would often be mispredicted. */
-    places[memcmp(later, identity, sizeof identity) != 0]->value =
+  for (int64_t i = 0; i < count; i++, later += sizeof *from) {
+    T(slot) *places[2] = {&unused, &to[i]}; /* A branch would often be mispredicted. */
+    places[!skipped || memcmp(later, skipped, sizeof *from) != 0]->value =
         T(strew_combine)(combine, to[i].value, from[i].value);
   }
 }

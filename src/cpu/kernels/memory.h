@@ -70,7 +70,8 @@ SPECIALIZED void copy_lines(char *restrict to, const char *restrict from, int64_
   }
   prefetch(next, last);
   prefetch(other_next, last);
-  memcpy(to + last, from + last, STREW_LINE_BYTES);
+  if ((uint64_t)(bytes - 1) % STREW_LINE_BYTES >= 32) memcpy(to + last, from + last, 32);
+  memcpy(to + bytes - 32, from + bytes - 32, 32);
 }
 
 /* Bypassing the caches saves reading each line first. `to` and `bytes` are multiples of 4, and

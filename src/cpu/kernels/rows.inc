@@ -38,13 +38,13 @@ SPECIALIZED int64_t T(strided_rows)(strew_combine combine, strew_updates u) {
 #ifdef GATHERS
 static int64_t T(nontemporal_rows)(strew_updates u) {
   int64_t bytes = u.width * (int64_t)sizeof(ELEMENT), ahead = rows_ahead(bytes);
-  assert(bytes % 4 == 0 && (uintptr_t)u.values.at % 4 == 0 && u.values.stride % 4 == 0);
   prefetch_first_rows(&u, ahead, bytes, 1);
   for (int64_t i = 0; i < u.count; i++) {
     if (u.far && i + ahead < u.count) {
       prefetch_bytes(cells_of(&u, i + ahead), strew_min(bytes, STREW_LEAD_BYTES));
     }
     if (!key_is_in_range(&u, i)) return i;
+    assert(bytes % 4 == 0 && (uintptr_t)values_of(&u, i) % 4 == 0);
     copy_nontemporal(values_of(&u, i), cells_of(&u, i), bytes);
   }
   return u.count;

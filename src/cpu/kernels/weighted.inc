@@ -12,6 +12,14 @@ static void T(weighted_sum)(const strew_updates *updates, const char *weights,
   strew_updates u = *updates;
   assert(u.combine == STREW_COMBINE_SUM && u.positions);
   assert(u.cells.step == sizeof(ELEMENT) && u.values.step == sizeof(ELEMENT));
+  if (u.width == 1) {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < u.count; i++) {
+      ELEMENT value = *(const T(element) *)(u.values.at + u.positions[i] * u.values.stride);
+      *(T(element) *)cells_of(&u, i) += value * *(const T(element) *)(weights + i * weight_stride);
+    }
+    return;
+  }
   int64_t bytes = u.width * (int64_t)sizeof(ELEMENT), ahead = rows_ahead(bytes);
   if (u.width >= LINE) prefetch_first_rows(&u, ahead, bytes, bytes);
   for (int64_t i = 0; i < u.count; i++) {

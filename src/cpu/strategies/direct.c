@@ -46,7 +46,7 @@ static bool buffer_pays(const strew_job *job) {
 
 static strew_status run(const strew_job *job, const strew_sample *sample) {
   const strew_executor *executor = &job->executor;
-  state s = {.job = job, .groups = 1, .pieces = 1, .is_cached = sample->has_runs};
+  state s = {.job = job, .groups = 1, .pieces = 1, .is_cached = sample->is_cached};
   if (executor->threads > 1) {
     int64_t copied = job->problem->data ? strew_job_reach(job) : 0;
     s.groups = strew_item_count(executor, job->batches.count, strew_batch_work(job) + copied);
