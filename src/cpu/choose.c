@@ -19,8 +19,7 @@ enum {
   FEW_LANES = 16,    /* Fewer than this make the rows of a grid too short. */
   FEW_ROWS = 64,     /* Fewer than this for a thread cannot be divided evenly by key. */
   MOST_SCANNERS = 4, /* Up to this many threads, all scanning the index beats partitioning it. */
-  NARROW_ROW_BYTES = 128,
-  LONG_ROW_BYTES = 384
+  NARROW_ROW_BYTES = 128
 };
 
 /* The plain loop if it can keep its totals, and otherwise the strategy that needs none. */
@@ -91,19 +90,25 @@ static bool suits_fold(const strew_job *job, const strew_sample *sample) {
   if (!job->method.is_stateless && !repeats_keys) return true;
   if (sample->clusters) return false;
   if (sample->has_hot_key) return true;
-  int64_t reach = strew_job_reach(job);
-  if (strew_plan_of(job)) return reach > job->executor.threads * 4 * thresholds->core_bytes;
-  return repeats_keys && job->row_bytes >= LONG_ROW_BYTES && reach > thresholds->shared_bytes;
+  return strew_plan_of(job) && strew_job_reach(job) > thresholds->shared_bytes;
 }
 
 static const strew_strategy *for_rows(const strew_job *job, const strew_sample *sample) {
   const strew_thresholds *thresholds = &job->executor.thresholds;
   bool is_narrow = job->row_bytes < NARROW_ROW_BYTES, is_stateless = job->method.is_stateless;
+  bool is_cached = total_bytes(job) <= thresholds->shared_bytes;
+  /* A processor fetches the neighbours of a short row too, so each of two threads would read nearly
+   * all the values. Two gain only by sharing the misses in a large target. */
+  bool reads_twice = job->executor.threads == 2 && job->row_bytes < thresholds->piece_bytes;
+  bool is_small = strew_batch_work(job) < 4 * thresholds->core_bytes;
+  if (is_cached && (reads_twice || (is_narrow && is_small)) && strew_direct.can_run(job)) {
+    return &strew_direct;
+  }
   if (!is_narrow && suits_fold(job, sample)) return &strew_fold;
-  if (is_narrow && strew_batch_work(job) < 4 * thresholds->core_bytes) return in_order(job);
-  /* Partitioning narrow rows would fetch each line of the updates several times. */
-  bool is_cached = total_bytes(job) <= thresholds->shared_bytes * (is_narrow ? 2 : 1);
-  if (suits_owners(job) && (is_cached || (is_stateless && !is_dense_with_updates(job)))) {
+  if (is_narrow && is_small) return in_order(job);
+  /* Partitioning narrow rows would fetch each line of the values several times. */
+  bool is_sparse = !is_dense_with_updates(job);
+  if (suits_owners(job) && (is_cached || (is_stateless && (is_sparse || is_narrow)))) {
     return &strew_owners;
   }
   return strew_partition.can_run(job) ? &strew_partition : &strew_fold;

@@ -10,6 +10,7 @@ typedef struct strew_thresholds {
   /* These follow the machine's caches. */
   int64_t core_bytes;   /* A target of this size stays in a core's own cache. */
   int64_t shared_bytes; /* A target of this size stays in the shared cache. */
+  int64_t block_bytes;  /* This is worth outgrowing that cache for, to read in longer bursts. */
   int64_t far_bytes;    /* In a larger target than this, scalars are worth prefetching. */
   int64_t bypass_bytes; /* An output of this size is not worth caching. */
 

@@ -16,10 +16,17 @@ static unsigned generation = 1;
 static void enter_child(void) { generation++; }
 static void watch_forks(void) { pthread_atfork(NULL, NULL, enter_child); }
 
-static int64_t nanoseconds(void) {
+static int64_t read_clock(clockid_t clock) {
   struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
+  clock_gettime(clock, &now);
   return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static int64_t nanoseconds(void) { return read_clock(CLOCK_MONOTONIC); }
+
+/* This stands still while the thread runs, and goes on while it is off its CPU. */
+static int64_t nanoseconds_off_cpu(void) {
+  return nanoseconds() - read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
 /* Yields now and then, in case the awaited thread shares this CPU. */
@@ -29,11 +36,13 @@ static void relax(int64_t spins) {
 }
 
 /* A claimed task keeps the job alive, so `task` and `argument` are read only after the claim. */
-static void run_unclaimed(strew_pool *pool) {
+static void run_unclaimed(strew_pool *pool, bool is_worker) {
   long long left = atomic_load(&pool->unclaimed);
   while (left > 0) {
     if (!atomic_compare_exchange_weak(&pool->unclaimed, &left, left - 1)) continue;
+    int64_t before = is_worker ? nanoseconds_off_cpu() : 0;
     pool->task(pool->argument, left - 1);
+    if (is_worker) atomic_fetch_add(&pool->lost, nanoseconds_off_cpu() - before);
     atomic_fetch_sub(&pool->unfinished, 1);
     left = atomic_load(&pool->unclaimed);
   }
@@ -62,7 +71,7 @@ static void *work(void *argument) {
     /* A scheduler may wake a worker on its caller's CPU and leave it there for milliseconds, as
      * those of virtual machines do after an idle spell. */
     if (atomic_load(&pool->unclaimed) > 0) strew_leave_cpu(atomic_load(&pool->callers_cpu));
-    run_unclaimed(pool);
+    run_unclaimed(pool, true);
     await_call(pool);
   }
   return NULL;
@@ -104,10 +113,34 @@ static void wake(strew_pool *pool, int64_t count) {
     for (int64_t i = 0; i < count; i++) pthread_cond_signal(&pool->wake);
   }
   pthread_mutex_unlock(&pool->lock);
-  sched_yield(); /* to a worker that woke on this CPU, so that it can leave */
+  sched_yield(); /* A worker that woke on this CPU can then leave it. */
+}
+
+/* Returns how long the caller was held up by threads that had lost their CPU, itself included. */
+static int64_t run_together(strew_pool *pool, int64_t count, strew_task_fn task, void *argument) {
+  atomic_store(&pool->callers_cpu, strew_current_cpu());
+  pool->task = task;
+  pool->argument = argument;
+  atomic_store(&pool->lost, 0);
+  atomic_store(&pool->unfinished, count);
+  atomic_store(&pool->unclaimed, count);
+  int64_t start = nanoseconds();
+  wake(pool, count - 1);
+  int64_t woken = nanoseconds();
+  run_unclaimed(pool, false);
+  int64_t done = nanoseconds();
+  for (int64_t spins = 1; atomic_load(&pool->unfinished) > 0; spins++) {
+    /* Yielding to another program would cost a whole time slice, so it is a last resort. */
+    relax(nanoseconds() - done < SPIN_NANOSECONDS ? 1 : spins);
+  }
+  int64_t waited = nanoseconds() - done, lost = atomic_load(&pool->lost);
+  int64_t held_up = woken - start + (waited < lost ? waited : lost);
+  return held_up > done - woken ? held_up : 0;
 }
 
 void strew_pool_run(strew_pool *pool, int64_t count, strew_task_fn task, void *argument) {
+  /* Resting for this many hold-ups keeps trying again down to a small part of the time. */
+  enum { TIME_SLICE_NANOSECONDS = 1000000, HOLD_UPS_PER_REST = 16 };
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, watch_forks);
   if (atomic_exchange(&pool->busy_in, generation) == generation) {
@@ -115,15 +148,18 @@ void strew_pool_run(strew_pool *pool, int64_t count, strew_task_fn task, void *a
     return;
   }
   start_workers(pool, count - 1);
-  atomic_store(&pool->callers_cpu, strew_current_cpu());
-  pool->task = task;
-  pool->argument = argument;
-  atomic_store(&pool->unfinished, count);
-  atomic_store(&pool->unclaimed, count);
-  wake(pool, count - 1);
-  run_unclaimed(pool);
-  for (int64_t spins = 1; atomic_load(&pool->unfinished) > 0; spins++) relax(spins);
+  int64_t held_up = run_together(pool, count, task, argument);
+  if (held_up > TIME_SLICE_NANOSECONDS) {
+    /* One hold-up may be chance, so a rest takes a second one soon after it. */
+    int64_t now = nanoseconds(), rest = HOLD_UPS_PER_REST * held_up;
+    bool is_repeated = now - atomic_load(&pool->rests_until) < rest;
+    atomic_store(&pool->rests_until, now + (is_repeated ? rest : 0));
+  }
   atomic_store(&pool->busy_in, 0);
+}
+
+bool strew_pool_is_resting(const strew_pool *pool) {
+  return nanoseconds() < atomic_load_explicit(&pool->rests_until, memory_order_relaxed);
 }
 
 static void join_workers(strew_pool *pool) {

@@ -14,6 +14,8 @@ typedef struct strew_pool {
   strew_task_fn task;
   void *argument;
   atomic_llong unclaimed, unfinished;
+  atomic_llong lost;  /* The workers were off their CPUs this many nanoseconds in this job. */
+  atomic_llong rests_until; /* Until this time, calls do better without them. */
   atomic_int sleepers, callers_cpu;
   atomic_bool stopping;
   pthread_mutex_t lock;
@@ -25,6 +27,10 @@ typedef struct strew_pool {
 /* Uses up to `count` threads, the caller's included. The caller runs every task itself if another
  * holds the pool, or if no thread can start. */
 void strew_pool_run(strew_pool *pool, int64_t count, strew_task_fn task, void *argument);
+
+/* Whether busy CPUs have lately made a call wait for a thread for longer than it worked itself. */
+bool strew_pool_is_resting(const strew_pool *pool);
+
 void strew_pool_stop(strew_pool *pool);
 
 #endif

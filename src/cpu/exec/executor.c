@@ -7,7 +7,9 @@ strew_executor strew_executor_for(const strew_env *env, int64_t work_bytes) {
   strew_probe *probe = env->probe;
   strew_executor executor = {env, strew_kernels_for(probe ? probe->force_isa : 0),
                              strew_thresholds_for(probe), 1};
-  if (work_bytes >= 2 * executor.thresholds.thread_bytes) {
+  /* A probe reports what an idle machine would do. */
+  if (work_bytes >= 2 * executor.thresholds.thread_bytes &&
+      (probe || !strew_pool_is_resting(&env->context->pool))) {
     executor.threads = strew_min(work_bytes / executor.thresholds.thread_bytes,
                                  strew_context_threads(env->context));
   }

@@ -47,3 +47,12 @@ void strew_region_back_up(const strew_job *job, const strew_region *region, stre
   backup.at = job->transaction->backup + (region->target.at - job->problem->out->data);
   strew_region_copy(job, region, backup, cells, true);
 }
+
+void strew_region_prefetch(const strew_job *job, const strew_region *region) {
+  int64_t bytes = strew_mul_saturate(region->key_count, job->row_bytes);
+  if (bytes > job->executor.thresholds.core_bytes || region->data.at ||
+      strew_batch_work(job) < bytes / 2 || region->target.stride != job->row_bytes) {
+    return;
+  }
+  for (int64_t at = 0; at < bytes; at += STREW_LINE_BYTES) __builtin_prefetch(region->target.at + at);
+}

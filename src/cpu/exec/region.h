@@ -35,6 +35,9 @@ static inline strew_plane strew_old_cells(const strew_region *region) {
 void strew_region_copy(const strew_job *job, const strew_region *region, strew_plane to,
                        strew_plane from, bool nontemporal);
 
+/* Fetches a small region in order, if its updates would otherwise fetch most of it at random. */
+void strew_region_prefetch(const strew_job *job, const strew_region *region);
+
 /* Each does nothing unless the transaction has left that to the regions. */
 void strew_region_copy_in(const strew_job *job, const strew_region *region, bool nontemporal);
 void strew_region_back_up(const strew_job *job, const strew_region *region, strew_plane cells);

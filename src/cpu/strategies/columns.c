@@ -57,7 +57,7 @@ static int64_t block_width(const strew_job *job, bool packs) {
   int64_t line = STREW_LINE_BYTES / job->element_bytes, width = executor->thresholds.tile;
   if (packs) {
     int64_t lane_bytes = strew_buffer_bytes(job, job->key_count, 1, true);
-    width = strew_min(width, strew_max(executor->thresholds.core_bytes / lane_bytes, line));
+    width = strew_min(width, strew_max(executor->thresholds.block_bytes / lane_bytes, line));
   }
   if (packs || !job->problem->gathers) {
     int64_t fair = strew_divide_up(lanes, strew_divide_up(executor->threads, outer));

@@ -11,19 +11,6 @@ typedef struct state {
   strew_buffers buffers;
 } state;
 
-/* Fetches a small region in order, if its updates would otherwise fetch most of it at random. */
-static bool fetch_in_order(const strew_job *job, const strew_region *region) {
-  int64_t bytes = region->key_count * job->row_bytes;
-  int64_t lines = strew_job_reach(job) / strew_max(job->row_bytes, STREW_LINE_BYTES);
-  if (bytes > 2 * job->executor.thresholds.core_bytes || job->updates.count / 2 < lines ||
-      region->target.stride != job->row_bytes || region->target.step != job->element_bytes) {
-    return false;
-  }
-  for (int64_t at = 0; at < bytes; at += STREW_LINE_BYTES)
-    __builtin_prefetch(region->target.at + at);
-  return true;
-}
-
 static void run_bin(void *argument, int64_t item, int64_t worker) {
   const state *s = argument;
   const strew_job *job = s->job;
@@ -33,7 +20,7 @@ static void run_bin(void *argument, int64_t item, int64_t worker) {
   strew_accumulation totals;
   strew_open(job, &region, strew_buffer_at(s->buffers, worker), &totals);
   /* Unless opening has touched them, the cells are about to be met for the first time. */
-  if (!totals.is_buffered && !region.data.at) totals.updates.far = !fetch_in_order(job, &region);
+  totals.updates.far |= !totals.is_buffered && !region.data.at;
   totals.updates.scattered = !s->bins.value_bytes;
   strew_feed_bin(job, &s->batch, &s->bins, bin, &totals);
   strew_commit(job, &totals);
@@ -58,11 +45,11 @@ static void write_batches(void *argument) {
 }
 
 static strew_bins bins_for(const strew_job *job) {
-  enum { FEW_BINS = 128, SOME_KEYS = 1024 };
+  enum { FEW_BINS = 512, SOME_KEYS = 1024 };
   int64_t some_bytes = strew_buffer_bytes(job, SOME_KEYS, job->width, false);
   int64_t fitting = job->executor.thresholds.core_bytes * SOME_KEYS / some_bytes;
-  /* With many bins each row read is on a page of its own, which costs more than outgrowing L2. */
-  if (job->width > 1) fitting = strew_clamp(job->key_count / FEW_BINS, fitting, 4 * fitting);
+  /* With many bins each stretch is short, which costs more than outgrowing the cache a little. */
+  fitting = strew_clamp(job->key_count / FEW_BINS, fitting, 4 * fitting);
   return strew_bins_for(job, strew_min(fitting, job->key_count / (8 * job->executor.threads)));
 }
 

@@ -29,6 +29,7 @@ static void run_item(void *argument, int64_t item, int64_t worker) {
         strew_region_of(job, &batch, 0, job->key_count, job->row, first_column, end_column);
     strew_accumulation cells;
     strew_open(job, &region, NULL, &cells);
+    if (job->batches.count > 1) strew_region_prefetch(job, &region);
     cells.updates.nontemporal = s->nontemporal;
     int64_t count = strew_min(left, each - first);
     strew_feed(job, &cells, &batch, first, first + count, false);
