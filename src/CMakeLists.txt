@@ -3,6 +3,10 @@ find_package(Threads REQUIRED)
 function(strew_configure target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
+  # The loops worth vectorising are marked, so -O3 would only add copies of the others. Most of
+  # those run once for each axis, too briefly to pay for GCC's calling memcpy in their place.
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2>
+                         $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
 endfunction()
 
 file(GLOB api_sources CONFIGURE_DEPENDS api/*.c)
@@ -14,9 +18,8 @@ add_library(strew_core OBJECT ${core_sources})
 strew_configure(strew_core)
 set(objects $<TARGET_OBJECTS:strew_core>)
 
-# The same kernel sources are compiled once per instruction set, and chosen at run time. They
-# mark the loops to vectorise; -O3 would only add copies of the others. A marked loop may stay
-# scalar for some types, which Clang would report.
+# The same kernel sources are compiled once per instruction set, and chosen at run time. A
+# marked loop may stay scalar for some types, which Clang would report.
 set(instruction_sets baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND instruction_sets avx2 avx512)
@@ -53,7 +56,7 @@ foreach(isa IN LISTS instruction_sets)
   strew_configure(strew_kernels_${isa})
   target_compile_definitions(strew_kernels_${isa} PRIVATE STREW_KERNEL_ISA=${isa} STREW_INTEGER_ISA=${${isa}_integers})
   target_compile_options(strew_kernels_${isa} PRIVATE ${${isa}_flags} -fopenmp-simd -fno-trapping-math
-                         $<$<CONFIG:Release>:-O2> $<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)
+                         $<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)
   list(APPEND objects $<TARGET_OBJECTS:strew_kernels_${isa}>)
 endforeach()
 

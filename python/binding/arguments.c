@@ -3,7 +3,9 @@
 #include "objects.h"
 
 bool intern_keywords(signature *form) {
+  form->names[ARG_OUT] = "a"; /* Only `at` lacks this slot, because its `out` is its data. */
   for (int i = 0; form->parameters[i].name; i++) {
+    form->names[form->parameters[i].slot] = form->parameters[i].name;
     form->keywords[i] = PyUnicode_InternFromString(form->parameters[i].name);
     if (!form->keywords[i]) return false;
   }
@@ -50,13 +52,6 @@ bool bind_arguments(const signature *form, PyObject *const *args, Py_ssize_t cou
     return false;
   }
   return true;
-}
-
-const char *parameter_name(const signature *form, slot wanted) {
-  for (int i = 0; form->parameters[i].name; i++) {
-    if (form->parameters[i].slot == wanted) return form->parameters[i].name;
-  }
-  return "a"; /* Only `at` lacks a slot, because its `out` is its data. */
 }
 
 bool read_flag(PyObject *object, bool *flag) {

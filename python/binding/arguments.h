@@ -36,6 +36,7 @@ typedef struct signature {
   } parameters[ARG_COUNT];
   bool refuses_keywords;
   PyObject *keywords[ARG_COUNT]; /* These are the names, interned. */
+  const char *names[ARG_COUNT];  /* These are the names again, by slot. */
 } signature;
 
 bool intern_keywords(signature *form);
@@ -43,7 +44,10 @@ bool intern_keywords(signature *form);
 /* `bound` gets borrowed references by slot, and NULL for what was not given. */
 bool bind_arguments(const signature *form, PyObject *const *args, Py_ssize_t count,
                     PyObject *keywords, PyObject **bound);
-const char *parameter_name(const signature *form, slot wanted);
+
+static inline const char *parameter_name(const signature *form, slot wanted) {
+  return form->names[wanted];
+}
 
 /* Each leaves its result alone if `object` is NULL. An integer beyond 64 bits saturates. */
 bool read_flag(PyObject *object, bool *flag);

@@ -8,8 +8,8 @@
 /* strcasecmp follows the locale, and in a Turkish one "MIN" is not "min". */
 static bool is_spelling_of(const char *text, const char *name) {
   for (; *name; text++, name++) {
-    bool is_capital = *text >= 'A' && *text <= 'Z';
-    if ((is_capital ? *text - 'A' + 'a' : *text) != *name) return false;
+    if (*text != *name && !(*text >= 'A' && *text <= 'Z' && *text - 'A' + 'a' == *name))
+      return false;
   }
   return *text == '\0';
 }
@@ -46,7 +46,7 @@ strew_status strew_parse_reduce(const char *name, strew_reduce *reduce) {
   if (!name || !reduce) return strew_fail(STREW_ERROR_VALUE, "name and reduce must not be null");
   const strew_reduction *reduction;
   for (int r = 0; (reduction = strew_reduction_of((strew_reduce)r)) != NULL; r++) {
-    for (int i = 0; i < name_count(reduction); i++) {
+    for (int i = 0; i < STREW_MAX_REDUCTION_NAMES && reduction->names[i]; i++) {
       if (!is_spelling_of(name, reduction->names[i])) continue;
       *reduce = (strew_reduce)r;
       return STREW_OK;

@@ -86,7 +86,7 @@ static bool can_close(lattice *l, int axes, int64_t gap, bool unmoved) {
 }
 
 bool strew_view_overlaps_itself(const strew_view *view) {
-  if (view->count <= 1) return false;
+  if (view->count <= 1 || strew_view_is_packed(view)) return false;
   lattice l;
   int axes = 0;
   for (int d = 0; d < view->rank; d++) {

@@ -5,7 +5,9 @@
 /* With these, a few thousand updates take the paths of millions. */
 static const strew_thresholds miniature = {.core_bytes = 512,
                                            .shared_bytes = 2048,
-                                           .block_bytes = 512, .far_bytes = 1024, .bypass_bytes = 1024,
+                                           .block_bytes = 512,
+                                           .far_bytes = 1024,
+                                           .bypass_bytes = 1024,
                                            .tile = 24,
                                            .thread_bytes = 256,
                                            .task_bytes = 512,
@@ -24,8 +26,9 @@ strew_thresholds strew_thresholds_for(const strew_probe *probe) {
   return (strew_thresholds){
       .core_bytes = caches->core_bytes / 2, /* The index and the values need room as well. */
       .shared_bytes = shared_bytes,
-      .block_bytes = strew_max(caches->core_bytes / 2, shared_bytes / 8), .far_bytes = shared_bytes / 2,
-.bypass_bytes = shared_bytes * 3 / 2,
+      .block_bytes = strew_max(caches->core_bytes / 2, shared_bytes / 8),
+      .far_bytes = shared_bytes * 3 / 8,
+      .bypass_bytes = shared_bytes * 3 / 2,
       .tile = STREW_TILE,
       .thread_bytes = 192 << 10, /* One core moves this in about 15 us. */
       .task_bytes = 256 << 10,

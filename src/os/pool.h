@@ -14,7 +14,7 @@ typedef struct strew_pool {
   strew_task_fn task;
   void *argument;
   atomic_llong unclaimed, unfinished;
-  atomic_llong lost;  /* The workers were off their CPUs this many nanoseconds in this job. */
+  atomic_llong lost;        /* The workers were off their CPUs this many nanoseconds in this job. */
   atomic_llong rests_until; /* Until this time, calls do better without them. */
   atomic_int sleepers, callers_cpu;
   atomic_bool stopping;

@@ -83,14 +83,14 @@ static void start(const strew_job *job, const strew_region *region, int64_t keys
   totals->hits_kind = buffer ? hits_kind_of(job, region) : STREW_HITS_IGNORED;
   totals->hits = (int32_t *)buffer;
   totals->hits_are_on = false;
-  totals->updates = (strew_updates){
-      .combine = job->method.combine,
-      .far = bytes > (is_quick ? thresholds->far_bytes : thresholds->core_bytes),
-      .cells = region->target,
-      .values.step = job->width > 1 ? job->row->values : job->element_bytes,
-      .width = region->width,
-      .first_key = region->first_key,
-      .key_count = keys};
+  totals->updates =
+      (strew_updates){.combine = job->method.combine,
+                      .far = bytes > (is_quick ? thresholds->far_bytes : thresholds->core_bytes),
+                      .cells = region->target,
+                      .values.step = job->width > 1 ? job->row->values : job->element_bytes,
+                      .width = region->width,
+                      .first_key = region->first_key,
+                      .key_count = keys};
   if (is_buffered) {
     char *accumulators = buffer + hit_bytes(job, hit_count(totals));
     totals->updates.cells = (strew_plane){accumulators, row_bytes, each};
@@ -190,7 +190,7 @@ static void commit_part(const strew_job *job, const strew_accumulation *totals, 
   }
   if (method->conversion) method->conversion->narrow(results, results, count * part.width);
   bool kept_unhit = problem->include_self && !method->conversion && !method->is_staged &&
- problem->dtype != STREW_BOOL;
+                    problem->dtype != STREW_BOOL;
   if (totals->hits_kind != STREW_HITS_IGNORED && !kept_unhit) {
     bool infers = totals->hits_kind == STREW_HITS_INFERRED;
     restore_unhit(job, &part, results, hits, infers ? method->identity : NULL);
@@ -232,7 +232,8 @@ void strew_merge(const strew_job *job, const strew_accumulation *all, int64_t co
   int64_t offset = first_key * all->updates.cells.stride;
   for (const strew_accumulation *other = all + 1; other < all + count; other++) {
     job->method.steps->merge(job->method.combine, all->updates.cells.at + offset,
-                             other->updates.cells.at + offset, (end_key - first_key) * job->width, skipped);
+                             other->updates.cells.at + offset, (end_key - first_key) * job->width,
+                             skipped);
     for (int64_t k = first_key; all->hits_are_on && k < end_key; k++)
       all->hits[k] += other->hits[k];
   }

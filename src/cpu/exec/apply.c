@@ -119,8 +119,8 @@ static int64_t combine_edges(const strew_job *job, const strew_loops *staged_loo
   strew_plane weights = follow_edges(job, list, updates, rows, packed_weights);
   if (staged_loops) return combine_staged(job, staged_loops, updates, weights);
   if (!weights.at) return loop_for(job, updates)(updates);
-  if (method->combine != STREW_COMBINE_SUM ||
-      updates->cells.step != job->element_bytes || updates->values.step != job->element_bytes) {
+  if (method->combine != STREW_COMBINE_SUM || updates->cells.step != job->element_bytes ||
+      updates->values.step != job->element_bytes) {
     return combine_staged(job, method->staged_loops, updates, weights);
   }
   method->loops->weighted_sum(updates, weights.at, weights.stride);

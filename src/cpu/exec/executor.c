@@ -31,6 +31,10 @@ static void run_fenced(void *argument, int64_t item, int64_t worker) {
 void strew_execute_on(const strew_executor *executor, int64_t threads, int64_t items,
                       strew_item_fn *run, void *argument) {
   fenced f = {run, argument};
+  if (items == 1) {
+    run_fenced(&f, 0, 0);
+    return;
+  }
   strew_parallel(executor->env->context, threads, items, run_fenced, &f);
 }
 

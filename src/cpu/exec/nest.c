@@ -1,13 +1,7 @@
 #include "cpu/exec/nest.h"
 
 const strew_place strew_origin;
-
-strew_nest strew_nest_of(const strew_loop *loops, int rank, int terms) {
-  static const strew_loop once = {.count = 1};
-  strew_nest nest = {loops, rank, terms, 1, rank > 0 ? &loops[rank - 1] : &once};
-  for (int l = 0; l < rank; l++) nest.count *= loops[l].count;
-  return nest;
-}
+const strew_loop strew_one_iteration = {.count = 1};
 
 int64_t strew_nest_seek(const strew_nest *nest, int64_t i, const strew_place *base,
                         strew_place *at) {

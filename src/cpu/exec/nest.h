@@ -18,8 +18,13 @@ typedef struct strew_place {
 } strew_place;
 
 extern const strew_place strew_origin;
+extern const strew_loop strew_one_iteration;
 
-strew_nest strew_nest_of(const strew_loop *loops, int rank, int terms);
+static inline strew_nest strew_nest_of(const strew_loop *loops, int rank, int terms) {
+  strew_nest nest = {loops, rank, terms, 1, rank > 0 ? &loops[rank - 1] : &strew_one_iteration};
+  for (int l = 0; l < rank; l++) nest.count *= loops[l].count;
+  return nest;
+}
 
 /* Sets `at` to iteration `i`, counted from `base`. Returns how many iterations from there on differ
  * only in the inner loop. */

@@ -54,5 +54,6 @@ void strew_region_prefetch(const strew_job *job, const strew_region *region) {
       strew_batch_work(job) < bytes / 2 || region->target.stride != job->row_bytes) {
     return;
   }
-  for (int64_t at = 0; at < bytes; at += STREW_LINE_BYTES) __builtin_prefetch(region->target.at + at);
+  for (int64_t at = 0; at < bytes; at += STREW_LINE_BYTES)
+    __builtin_prefetch(region->target.at + at);
 }

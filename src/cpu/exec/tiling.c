@@ -53,7 +53,7 @@ void strew_tile_nest(const strew_executor *executor, const strew_nest *nest, boo
   tiling->length = tiling->period * strew_min(tiling->outer.inner->count, repeats);
   for (int operand = VALUES; operand < nest->terms; operand++) {
     *offsets_of(tiling, operand) = (strew_offsets){stride_of(nest->inner, operand), NULL};
-    lists += !has_one_stride(nest, tiling, operand);
+    lists += tiling->period > 1 && !has_one_stride(nest, tiling, operand);
   }
   int64_t *list = lists ? strew_allocate_list(executor, lists * tiling->length) : NULL;
   for (int operand = VALUES; list && operand < nest->terms; operand++) {

@@ -80,7 +80,26 @@ static bool move_together(const strew_problem *problem, int a, int b) {
   return same;
 }
 
+/* Setting up threads and a nest would cost a small call more than its check does. */
+static bool check_one_tile(const strew_executor *executor, const strew_problem *problem) {
+  int64_t buffer[STREW_TILE];
+  for (int t = 0; t < problem->term_count; t++) {
+    const strew_term *term = &problem->terms[t];
+    const int64_t *keys;
+    strew_offsets offsets = {problem->loops->index[t], NULL};
+    if (needs_check(term) &&
+        strew_resolve(executor, term, term->index, offsets, problem->loops->count, buffer, &keys) ==
+            STREW_SOME_DROPPED) {
+      return false;
+    }
+  }
+  return true;
+}
+
 bool strew_check_terms(const strew_executor *executor, const strew_problem *problem) {
+  if (problem->loop_count == 1 && problem->loops->count <= executor->thresholds.tile) {
+    return check_one_tile(executor, problem);
+  }
   for (int t = 0, end; t < problem->term_count; t = end) {
     end = t + 1;
     if (!needs_check(&problem->terms[t])) continue;

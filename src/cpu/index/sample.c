@@ -61,7 +61,8 @@ void strew_take_sample(const strew_job *job, strew_sample *sample) {
   judge_density(job, sample);
   int64_t spread = sample->keys[sample->count * 7 / 8] - sample->keys[sample->count / 8];
   int64_t near = spread / (12 * job->executor.threads);
-  sample->clusters = spread > 0 && count_close_pairs(job, thresholds->tile / 2 - 1, near) >= PAIRS * 7 / 8;
+  sample->clusters =
+      spread > 0 && count_close_pairs(job, thresholds->tile / 2 - 1, near) >= PAIRS * 7 / 8;
   sample->has_runs = count_close_pairs(job, 1, STREW_LINE_BYTES / job->row_bytes) >= PAIRS * 5 / 8;
 }
 

@@ -45,7 +45,7 @@ static void T(merge)(strew_combine combine, char *totals, const char *later, int
   T(slot) *to = (T(slot) *)totals, unused;
   const T(slot) *from = (const T(slot) *)later;
   for (int64_t i = 0; i < count; i++, later += sizeof *from) {
-    T(slot) *places[2] = {&unused, &to[i]}; /* A branch would often be mispredicted. */
+    T(slot) * places[2] = {&unused, &to[i]}; /* A branch would often be mispredicted. */
     places[!skipped || memcmp(later, skipped, sizeof *from) != 0]->value =
         T(strew_combine)(combine, to[i].value, from[i].value);
   }

@@ -88,7 +88,8 @@ typedef struct strew_steps {
   void (*scale)(char *rows, int64_t count, int64_t width, const char *weights,
                 int64_t weight_stride);
   /* Passes over the later totals that have the bits of `skipped`, unless that is NULL. */
-  void (*merge)(strew_combine combine, char *totals, const char *later, int64_t count, const char *skipped);
+  void (*merge)(strew_combine combine, char *totals, const char *later, int64_t count,
+                const char *skipped);
   /* Row i has hits[i] + extra members, and is left alone if it has no hits. */
   void (*finish)(strew_finish finish, char *rows, int64_t count, int64_t width, const int32_t *hits,
                  bool extra);
