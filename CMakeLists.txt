@@ -23,6 +23,12 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wvla;-Wstrict-prototypes;-Werror=switch>"
   "$<$<COMPILE_LANGUAGE:C>:-fno-fast-math;-ffp-contract=off>")
 
+# Inlining across files takes a tenth off a small call. Only a Python package asks for it, because
+# a static library of such objects would tie its users to this compiler.
+if(SKBUILD AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  set(inlines_across_files ON)
+endif()
+
 add_subdirectory(src)
 include(cmake/install.cmake)
 add_subdirectory(onnxruntime)

@@ -5,8 +5,8 @@ function(strew_configure target)
   target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
   # The loops worth vectorising are marked, so -O3 would only add copies of the others. Most of
   # those run once for each axis, too briefly to pay for GCC's calling memcpy in their place.
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2>
-                         $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
+  target_compile_options(${target} PRIVATE
+    "$<$<CONFIG:Release>:-O2;$<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>>")
 endfunction()
 
 file(GLOB api_sources CONFIGURE_DEPENDS api/*.c)
@@ -74,6 +74,10 @@ foreach(kind static shared)
   target_link_libraries(strew_${kind} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
   add_library(strew::${kind} ALIAS strew_${kind})
 endforeach()
+
+if(inlines_across_files)
+  set_target_properties(strew_core strew_static PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+endif()
 
 # For the tests and the Python binding, which also use private headers.
 add_library(strew_private INTERFACE)

@@ -206,7 +206,7 @@ static PyObject *run_function(const function *f, call_mode mode, PyObject *const
   static PyObject *name##_call(PyObject *, PyObject *const *, Py_ssize_t, PyObject *);             \
   static function name##_entry = {                                                                 \
       {#name, AS_METHOD(name##_call), METH_FASTCALL | METH_KEYWORDS, DOC_##name},                  \
-      body, {#name, required, positional, {__VA_ARGS__}, false, {NULL}}};                          \
+      body, {#name, required, positional, {__VA_ARGS__}, false, {NULL}, {NULL}}};                  \
   static PyObject *name##_call(PyObject *Py_UNUSED(module), PyObject *const *args,                 \
                                Py_ssize_t count, PyObject *keywords) {                             \
     return run_function(&name##_entry, (call_mode){0}, args, count, keywords);                     \

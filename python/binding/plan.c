@@ -33,7 +33,7 @@ static PyObject *run_build(call *c, const signature *form) {
 }
 
 static PyObject *plan_new(PyTypeObject *Py_UNUSED(type), PyObject *args, PyObject *keywords) {
-  static const signature form = {.parameters = {{"index", ARG_INDEX}}};
+  static const signature form = {.names[ARG_INDEX] = "index"};
   static char *names[] = {"index", "size", "bounds", "allow_negative", NULL};
   call c = {0};
   if (!PyArg_ParseTupleAndKeywords(args, keywords, "OO|$OO:Plan", names, &c.args[ARG_INDEX],
@@ -45,7 +45,7 @@ static PyObject *plan_new(PyTypeObject *Py_UNUSED(type), PyObject *args, PyObjec
 }
 
 static PyObject *from_offsets(PyObject *Py_UNUSED(type), PyObject *args, PyObject *keywords) {
-  static const signature form = {.parameters = {{"offsets", ARG_INDEX}}};
+  static const signature form = {.names[ARG_INDEX] = "offsets"};
   static char *names[] = {"offsets", NULL};
   call c = {0};
   if (!PyArg_ParseTupleAndKeywords(args, keywords, "O:from_offsets", names, &c.args[ARG_INDEX])) {

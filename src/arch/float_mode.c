@@ -23,12 +23,18 @@ static void write_mode(strew_float_mode mode) { __asm__ volatile("msr fpcr, %0" 
 #error "strew supports x86-64 and AArch64"
 #endif
 
+/* Compilers do not know that arithmetic depends on the mode. This keeps the loads and stores of a
+ * call, and so the arithmetic between them, on their own side of a change. */
+static void keep_memory_order(void) { __asm__ volatile("" : : : "memory"); }
+
 strew_float_mode strew_float_mode_enter(void) {
   strew_float_mode saved = read_mode();
   if (saved != DEFAULT_MODE) write_mode(DEFAULT_MODE);
+  keep_memory_order();
   return saved;
 }
 
 void strew_float_mode_leave(strew_float_mode saved) {
+  keep_memory_order();
   if (saved != DEFAULT_MODE) write_mode(saved);
 }

@@ -16,7 +16,7 @@ enum {
 typedef struct block {
   struct block *older;
   size_t bytes;
-  void *mapping; /* NULL if the block is from the heap */
+  void *mapping; /* It is NULL if the block is from the heap. */
 } block;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

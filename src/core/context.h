@@ -6,7 +6,7 @@
 #include "os/pool.h"
 
 struct strew_context {
-  atomic_llong threads; /* 0 for the default */
+  atomic_llong threads; /* 0 means the default. */
   strew_context_options options;
   strew_pool pool;
 };

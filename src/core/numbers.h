@@ -1,4 +1,4 @@
-/* Small integer helpers. */
+/* Small integer helpers. This header is valid C++. */
 #ifndef STREW_CORE_NUMBERS_H
 #define STREW_CORE_NUMBERS_H
 

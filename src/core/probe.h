@@ -7,20 +7,20 @@
 #include "strew.h"
 
 typedef struct strew_probe_loop {
-  const char *kind; /* "updates", "lanes" or "slice" */
+  const char *kind; /* It is "updates", "lanes" or "slice". */
   int64_t count;
 } strew_probe_loop;
 
 typedef struct strew_probe {
-  /* Asked of each call. */
-  const char *force_strategy; /* taken wherever it can run the problem; NULL to choose */
-  strew_isa force_isa;        /* 0 for the default; never above what the CPU has */
-  bool miniature;             /* shrink every threshold, so small inputs take large inputs' paths */
-  const strew_caches *caches; /* stand in for this machine's; or NULL */
-  bool dry_run;               /* report, but write nothing */
+  /* These are asked of each call. */
+  const char *force_strategy; /* Unless it is NULL, it is taken wherever it can run the problem. */
+  strew_isa force_isa;        /* 0 means the default. It is capped by what the CPU has. */
+  bool miniature;             /* Every threshold shrinks, so small inputs take large ones' paths. */
+  const strew_caches *caches; /* Unless it is NULL, it stands in for this machine's. */
+  bool dry_run;               /* The call reports, but writes nothing. */
 
-  /* Reported by each call. */
-  const char *strategy; /* "none" if there was nothing to update or read */
+  /* Each call reports these. */
+  const char *strategy; /* It is "none" if there was nothing to update or read. */
   const char *isa;
   int64_t threads;
   int64_t scratch_bytes;

@@ -5,6 +5,9 @@
  * here does not compile. Where a step makes no sense for a family, its case can `break`, as long
  * as the reduction's `kinds` leave that family out. */
 
+/* A cast or a case that one family needs is idle for another, or the same as its neighbour. */
+// NOLINTBEGIN(readability-redundant-casting,bugprone-branch-clone,bugprone-narrowing-conversions)
+
 #define STEP_JOIN_(step, name) strew_##step##_##name
 #define STEP_JOIN(step, name) STEP_JOIN_(step, name)
 #define STEP(step) STEP_JOIN(step, NAME)
@@ -144,6 +147,8 @@ STREW_INLINE NUMBER STEP(finish)(strew_finish finish, NUMBER total, int64_t coun
   }
   return total;
 }
+
+// NOLINTEND(readability-redundant-casting,bugprone-branch-clone,bugprone-narrowing-conversions)
 
 #undef STEP
 #undef STEP_JOIN

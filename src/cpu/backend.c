@@ -80,6 +80,7 @@ static strew_status run(const strew_env *env, const strew_problem *given) {
   if (problem.source) STREW_TRY(resolve_sources(&job));
 
   strew_sample sample;
+  strew_clear_sample(&sample);
   const strew_strategy *strategy = strew_choose_without_keys(&job);
   if (!strategy) {
     for (int t = 0; t < problem.term_count; t++) STREW_TRY(list_keys(&executor, &problem.terms[t]));

@@ -16,7 +16,7 @@ static const strew_kernels *const builds[] = {
 #endif
 };
 
-static strew_isa best = STREW_ISA_BASELINE, capped;
+static strew_isa best, capped;
 
 static void detect(void) {
   best = strew_best_isa();
@@ -27,13 +27,8 @@ static void detect(void) {
   }
 }
 
-static strew_isa detected(void) {
+const strew_kernels *strew_kernels_for(strew_isa wanted) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, detect);
-  return best;
-}
-
-const strew_kernels *strew_kernels_for(strew_isa wanted) {
-  strew_isa most = detected();
-  return builds[!wanted ? capped : wanted < most ? wanted : most];
+  return builds[!wanted ? capped : wanted < best ? wanted : best];
 }

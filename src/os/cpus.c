@@ -49,7 +49,7 @@ static int64_t quota_cpus(void) {
   FILE *file = fopen("/proc/self/cgroup", "re");
   if (!file) return cpus;
   char line[LINE_BYTES], group[LINE_BYTES + 8];
-  while (fgets(line, sizeof line, file)) { /* id:controllers:path */
+  while (fgets(line, sizeof line, file)) { /* A line is id:controllers:path. */
     line[strcspn(line, "\n")] = '\0';
     const char *path = strchr(line, '/');
     bool version_2 = strncmp(line, "0::", 3) == 0;
@@ -62,7 +62,7 @@ static int64_t quota_cpus(void) {
 }
 
 static int64_t affinity_cpus(void) {
-  cpu_set_t sets[8]; /* one holds only 1024 CPUs */
+  cpu_set_t sets[8]; /* One holds only 1024 CPUs. */
   return sched_getaffinity(0, sizeof sets, sets) == 0 ? CPU_COUNT_S(sizeof sets, sets) : 1;
 }
 

@@ -9,8 +9,8 @@
 
 /* All zeros is a pool that has not started. */
 typedef struct strew_pool {
-  atomic_uint busy_in; /* the process generation in which a caller holds the pool, else 0 */
-  unsigned started_in; /* the generation in which the members below were set up */
+  atomic_uint busy_in; /* This is the process generation in which a caller holds it, or 0. */
+  unsigned started_in; /* The members below were set up in this generation. */
   strew_task_fn task;
   void *argument;
   atomic_llong unclaimed, unfinished;

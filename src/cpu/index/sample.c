@@ -49,11 +49,9 @@ void strew_take_sample(const strew_job *job, strew_sample *sample) {
   enum { FEWEST = 8 };
   const strew_thresholds *thresholds = &job->executor.thresholds;
   int64_t total = job->updates.count;
-  int64_t count = strew_min(strew_batch_work(job) / thresholds->sample_bytes, STREW_MOST_SAMPLES);
-  sample->clusters = sample->has_runs = sample->is_skewed = false;
-  sample->is_cached = sample->has_hot_key = false;
-  sample->count = count < FEWEST ? 0 : strew_min(strew_max(count, PAIRS), total);
-  if (sample->count == 0) return;
+  if (strew_batch_work(job) < FEWEST * thresholds->sample_bytes) return;
+  int64_t count = strew_batch_work(job) / thresholds->sample_bytes;
+  sample->count = strew_min(strew_clamp(count, PAIRS, STREW_MOST_SAMPLES), total);
   for (int64_t i = 0; i < sample->count; i++) {
     sample->keys[i] = key_at(job, position_of(total, sample->count, i));
   }

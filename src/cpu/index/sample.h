@@ -17,6 +17,14 @@ typedef struct strew_sample {
   int64_t keys[STREW_MOST_SAMPLES]; /* They are sorted. */
 } strew_sample;
 
+/* This leaves the keys alone, which a small call has no time to clear. */
+static inline void strew_clear_sample(strew_sample *sample) {
+  sample->clusters = sample->has_runs = sample->is_skewed = false;
+  sample->is_cached = sample->has_hot_key = false;
+  sample->count = 0;
+}
+
+/* The sample must be clear. */
 void strew_take_sample(const strew_job *job, strew_sample *sample);
 
 /* Cuts the keys into ranges with about as many updates each, and fills `parts` + 1 bounds. */
