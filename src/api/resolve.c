@@ -12,6 +12,7 @@ static strew_status resolve(strew_request *request, const strew_tensor *tensor,
   strew_indexer *indexer = &request->indexers[0];
   const strew_view *index = &indexer->view;
   STREW_TRY(strew_read_indexer(request, "index", STREW_ROLE_INDEX, tensor, indexer));
+  if (indexer->plan) return strew_fail(STREW_ERROR_TYPE, "index cannot be a plan");
   strew_view out = *index, packed = *index;
   out.dtype = STREW_INT64;
   STREW_TRY(strew_check_shape("the result", out.rank, out.shape, out.dtype));

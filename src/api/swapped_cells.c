@@ -54,7 +54,7 @@ strew_status strew_reduce_into_swapped_cells(const strew_request *request, const
   if (!strew_is_dry_run(env)) STREW_TRY(strew_walk_updates(request, out, append, &list));
   swap_cells(&list, order);
   strew_status status = strew_execute_scatter(request, out, false, true);
-  swap_cells(&list,
-             order); /* This cannot fail, so a failed call ends with the bits that it found. */
+  /* This cannot fail, so a failed call ends with the bits that it found. */
+  swap_cells(&list, order);
   return status;
 }

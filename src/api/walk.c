@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "core/index_rule.h"
 #include "core/numbers.h"
+#include "cpu/group/plan.h"
 
 /* Steps to the next coordinates in row-major order, and returns false after the last. */
 static bool advance(int64_t *at, const int64_t *lengths, int rank) {
@@ -14,8 +15,7 @@ static bool advance(int64_t *at, const int64_t *lengths, int rank) {
   return false;
 }
 
-/* Writes the list of keys that a mask stands for. */
-static void list_keys(const strew_term *term, int64_t *keys) {
+static void list_mask_keys(const strew_term *term, int64_t *keys) {
   const strew_view *mask = term->operand;
   int last = mask->rank - 1;
   int64_t at[STREW_MAX_RANK] = {0}, count = 0;
@@ -32,21 +32,33 @@ static void list_keys(const strew_term *term, int64_t *keys) {
   } while (advance(at, mask->shape, last));
 }
 
-static strew_status replace_masks_by_keys(const strew_env *env, strew_problem *problem) {
+static int64_t key_count(const strew_term *term) {
+  return term->plan ? term->plan->count : term->mask.count;
+}
+
+/* A mask, and a plan from offsets, only stand for lists of keys. This writes them all in one block.
+ */
+static strew_status list_missing_keys(const strew_env *env, strew_problem *problem) {
   int64_t count = 0;
   for (int t = 0; t < problem->term_count; t++) {
     const strew_term *term = &problem->terms[t];
-    if (!term->index) count += strew_mul_saturate(term->mask.count, 1);
+    if (!term->index) count = strew_mul_saturate(count + key_count(term), 1);
   }
   if (count == 0) return STREW_OK;
-  int64_t *keys = strew_scratch_allocate(env, strew_mul_saturate(count, sizeof *keys));
+  int64_t bytes = strew_mul_saturate(count + STREW_LIST_SLACK, sizeof(int64_t));
+  int64_t *keys = strew_scratch_allocate(env, bytes);
   STREW_TRY(strew_scratch_status(env));
   for (int t = 0; t < problem->term_count; t++) {
     strew_term *term = &problem->terms[t];
     if (term->index) continue;
-    list_keys(term, keys);
+    if (term->plan) {
+      const strew_cpu_plan *own = term->plan->grouping;
+      strew_expand_offsets(own->offsets, 0, 0, term->plan->count, keys);
+    } else {
+      list_mask_keys(term, keys);
+    }
     term->index = (const char *)keys;
-    keys += term->mask.count;
+    keys += key_count(term);
   }
   return STREW_OK;
 }
@@ -77,7 +89,7 @@ strew_status strew_walk_updates(const strew_request *request, const strew_view *
   strew_lower_scatter(request, out, false, true, &lowered);
   if (lowered.is_empty) return STREW_OK;
   strew_problem *problem = &lowered.problem;
-  STREW_TRY(replace_masks_by_keys(&request->call.env, problem));
+  STREW_TRY(list_missing_keys(&request->call.env, problem));
   int64_t at[STREW_MAX_RANK] = {0}, counts[STREW_MAX_RANK] = {0};
   int loop_count = problem->loop_count;
   for (int l = 0; l < loop_count; l++) counts[l] = problem->loops[l].count;

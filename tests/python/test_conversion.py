@@ -206,3 +206,16 @@ def test_only_the_values_that_are_used_need_to_fit(hold):
         strew.index_put(grid, [-1, 0], hold([-1, 0]), out=grid, **drop)
     assert not data.any()
     assert not grid.any()
+
+
+def test_a_plan_from_offsets_reports_a_misfit():
+    plan = strew.Plan.from_offsets([0, 2, 2, 3])
+    with pytest.raises(ValueError, match="src holds 300, which does not fit int8"):
+        strew.scatter(np.zeros(3, np.int8), plan, np.array([1, 300, 2]))
+
+
+def test_a_plan_from_offsets_reduces_into_byte_swapped_data():
+    plan = strew.Plan.from_offsets([0, 2, 2] + [3] * 62)
+    data = np.ones(64, np.dtype("f4").newbyteorder())
+    strew.scatter(data, plan, 1, reduce="add", out=data)
+    assert data.tolist() == [3, 1, 2] + [1] * 61
