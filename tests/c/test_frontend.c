@@ -244,17 +244,17 @@ TEST(frontend_finds_positions_of_swapped_extremes) {
 /* ---- Shapes and positions ---- */
 
 TEST(frontend_asks_for_a_shape_without_running) {
-  strew_shape shape;
+  strew_shape asked;
   strew_private_options options;
   strew_private_options_init(&options);
-  options.result_shape = &shape;
+  options.result_shape = &asked;
   float cells[6] = {0};
   strew_tensor data = TENSOR(STREW_FLOAT32, cells, 2, 3);
   CHECK(!strew_gather_slices(NULL, NULL, &data, &INDEX(9, 9, 9, 9), 1, &options.base));
-  CHECK(shape.rank == 2 && shape.lengths[0] == 2 && shape.lengths[1] == 4);
+  CHECK(asked.rank == 2 && asked.lengths[0] == 2 && asked.lengths[1] == 4);
   CHECK(!strew_scatter_slices(NULL, &data, &data, &INDEX(0), &FLOATS(1), 1, STREW_ADD,
                               &options.base));
-  CHECK(shape.rank == 2 && shape.lengths[0] == 2 && shape.lengths[1] == 3);
+  CHECK(asked.rank == 2 && asked.lengths[0] == 2 && asked.lengths[1] == 3);
   CHECK(HOLDS(float, cells, 0, 0, 0, 0, 0, 0));
   CHECK(strew_gather_slices(NULL, NULL, &data, &INDEX(0), 2, &options.base) == STREW_ERROR_AXIS);
 }
