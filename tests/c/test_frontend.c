@@ -192,6 +192,20 @@ TEST(frontend_refuses_a_misfit_through_every_form_of_index) {
   }
 }
 
+TEST(frontend_finds_swapped_cells_through_a_mask_of_two_axes) {
+  operands memory;
+  strew_private_options options;
+  set_up((variant){.data_swapped = true, .out_swapped = true}, &memory, &options);
+  const bool mask[8][8] = {[0][3] = true, [5][2] = true};
+  strew_tensor data = TENSOR(STREW_INT32, memory.data, 8, 8);
+  data.strides = LIST(64, 4);
+  const strew_tensor *indices[] = {&TENSOR(STREW_BOOL, mask, 8, 8)};
+  CHECK(!strew_index_put(NULL, &data, &data, indices, 1, &INDEX(100), STREW_ADD, &options.base));
+  for (int i = 0; i < 2 * CELLS; i++) {
+    CHECK(swap_if(true, memory.data[i]) == 200 + i + (i == 3 || i == 82 ? 100 : 0));
+  }
+}
+
 TEST(frontend_ignores_a_misfit_that_is_dropped) {
   strew_private_options options;
   strew_private_options_init(&options);
