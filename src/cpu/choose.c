@@ -104,7 +104,10 @@ static const strew_strategy *for_rows(const strew_job *job, const strew_sample *
   bool is_cached = total_bytes(job) <= thresholds->shared_bytes;
   /* A processor fetches the neighbours of a short row too, so each of two threads would read nearly
    * all the values. Two gain only by sharing the misses in a large target. */
-  bool reads_twice = job->executor.threads == 2 && job->row_bytes < thresholds->piece_bytes;
+  bool shares_misses =
+      job->row_bytes < STREW_LINE_BYTES && total_bytes(job) > thresholds->far_bytes;
+  bool reads_twice =
+      job->executor.threads == 2 && job->row_bytes < thresholds->piece_bytes && !shares_misses;
   bool is_small = strew_batch_work(job) < 4 * thresholds->core_bytes;
   if (is_cached && (reads_twice || (is_narrow && is_small)) && strew_direct.can_run(job)) {
     return &strew_direct;

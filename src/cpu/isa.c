@@ -1,8 +1,9 @@
 #include "cpu/isa.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 #include <strings.h>
+
+#include "os/environment.h"
 
 extern const strew_kernels strew_kernels_baseline, strew_kernels_avx2, strew_kernels_avx512;
 
@@ -20,7 +21,7 @@ static strew_isa best, capped;
 
 static void detect(void) {
   best = strew_best_isa();
-  const char *cap = getenv("STREW_ISA");
+  const char *cap = strew_environment_text("STREW_ISA");
   capped = best;
   for (size_t isa = STREW_ISA_BASELINE; cap && isa < sizeof builds / sizeof builds[0]; isa++) {
     if (isa < best && strcasecmp(cap, builds[isa]->isa) == 0) capped = (strew_isa)isa;

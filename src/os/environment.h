@@ -7,9 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+static inline const char *strew_environment_text(const char *name) { return getenv(name); }
+
 /* The variable's value if it starts with a whole number that `separator` or its end follows. */
 static inline int64_t strew_environment_until(const char *name, char separator, int64_t otherwise) {
-  const char *text = getenv(name);
+  const char *text = strew_environment_text(name);
   if (!text) return otherwise;
   char *end;
   long long value = strtoll(text, &end, 10);

@@ -27,6 +27,7 @@ DOCUMENTS = {name: thing.__doc__ for name, thing in PUBLIC.items()} | {
     "from_offsets": strew.Plan.from_offsets.__doc__,
     "python.md": (ROOT / "docs/python.md").read_text().replace("```", ""),
     "rules.md": (ROOT / "docs/rules.md").read_text().replace("```", ""),
+    "architecture.md": (ROOT / "docs/architecture.md").read_text().replace("```", ""),
     "README.md": (ROOT / "README.md").read_text().replace("```", ""),
 }
 
