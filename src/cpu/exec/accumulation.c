@@ -72,12 +72,11 @@ static strew_hits hits_kind_of(const strew_job *job, const strew_region *region)
 /* Sets up totals for `keys` keys from the region's first. Their values are still to be set. */
 static void start(const strew_job *job, const strew_region *region, int64_t keys, char *buffer,
                   bool is_buffered, strew_accumulation *totals) {
-  const strew_thresholds *thresholds = &job->executor.thresholds;
   int64_t each = job->method.accumulator_bytes, row_bytes = region->width * each;
-  int64_t bytes = strew_mul_saturate(keys, row_bytes * job->slice_rows.count);
-  /* The fewer instructions an update takes, the more misses the processor overlaps by itself. */
-  bool is_quick = region->width == 1 && !(strew_is_extreme(job->problem->reduction) &&
-                                          strew_has_kind(job->problem->dtype, STREW_KIND_FLOAT));
+  /* A float min or max takes so many instructions that few of its misses overlap. */
+  bool is_slow = strew_is_extreme(job->problem->reduction) &&
+                 strew_has_kind(job->problem->dtype, STREW_KIND_FLOAT) &&
+                 strew_mul_saturate(keys, row_bytes) > job->executor.thresholds.core_bytes;
   totals->region = *region;
   totals->is_buffered = is_buffered;
   totals->hits_kind = buffer ? hits_kind_of(job, region) : STREW_HITS_IGNORED;
@@ -85,7 +84,7 @@ static void start(const strew_job *job, const strew_region *region, int64_t keys
   totals->hits_are_on = false;
   totals->updates =
       (strew_updates){.combine = job->method.combine,
-                      .far = bytes > (is_quick ? thresholds->far_bytes : thresholds->core_bytes),
+                      .far = is_slow || strew_is_far(job, keys, row_bytes * job->slice_rows.count),
                       .cells = region->target,
                       .values.step = job->width > 1 ? job->row->values : job->element_bytes,
                       .width = region->width,

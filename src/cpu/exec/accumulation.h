@@ -15,6 +15,14 @@ typedef struct strew_accumulation {
   bool hits_are_on; /* They have been cleared, which waits until they are first needed. */
 } strew_accumulation;
 
+/* Whether this many rows, met at random, are worth prefetching. A processor overlaps the misses of
+ * short rows by itself, for as long as it has translations for their pages. */
+static inline bool strew_is_far(const strew_job *job, int64_t rows, int64_t row_bytes) {
+  const strew_thresholds *thresholds = &job->executor.thresholds;
+  return strew_mul_saturate(rows, row_bytes) >
+         (row_bytes <= STREW_MAX_ELEMENT_BYTES ? thresholds->far_bytes : thresholds->core_bytes);
+}
+
 /* ---- Totals for every key of a region ---- */
 
 /* Whether buffers can serve the job at all, at a cost that follows its updates. */

@@ -99,8 +99,7 @@ static strew_plane follow_edges(const strew_job *job, const strew_update_list *l
   }
   updates->positions = list->positions ? rows : sources;
   updates->values.stride = source->index.stride;
-  updates->scattered = strew_mul_saturate(source->index.extent, job->row_bytes) >
-                       job->executor.thresholds.core_bytes;
+  updates->scattered = strew_is_far(job, source->index.extent, job->row_bytes);
   updates->value_lead = 0;
   if (!source->weights) return no_weights;
   int64_t stride = source->weights->strides[0];

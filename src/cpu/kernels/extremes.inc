@@ -21,24 +21,61 @@ SPECIALIZED bool T(beats)(bool largest, ACCUMULATOR later, ACCUMULATOR held) {
 #endif
 }
 
+enum { T(BLOCK) = STREW_LINE_BYTES / 2 / sizeof(ACCUMULATOR) };
+
+/* Once a group has a few members, the first comparison dismisses nearly every other value. */
+SPECIALIZED void T(keep_extreme)(bool largest, bool is_first, char *cell, const char *element,
+                                 char *winner, int64_t position) {
+  ELEMENT value = T(normalized)(*(const T(element) *)element);
+  ACCUMULATOR later = WIDEN(value), held = WIDEN(*(const T(element) *)cell);
+  if (!is_first && ((largest ? later < held : later > held) || !T(beats)(largest, later, held))) {
+    return;
+  }
+  *(T(element) *)cell = value;
+  *(int64_t *)winner = position;
+}
+
+/* Takes part of a packed row with vectors, and so with no branch to mispredict. */
+SPECIALIZED void T(keep_extremes_in_block)(bool largest, T(element) *restrict cells,
+                                           const T(element) *restrict values,
+                                           int64_t *restrict winners, int64_t position) {
+#pragma omp simd
+  for (int j = 0; j < T(BLOCK); j++) {
+    ELEMENT value = T(normalized)(values[j]), held = cells[j];
+    bool wins = T(beats)(largest, WIDEN(value), WIDEN(held));
+    int64_t winner = winners[j];
+    cells[j] = wins ? value : held;
+    winners[j] = wins ? position : winner;
+  }
+}
+
 SPECIALIZED int64_t T(extremes_of)(bool largest, strew_updates u, strew_plane winners,
                                    int64_t first) {
+  bool is_packed = u.cells.step == sizeof(ELEMENT) && u.values.step == sizeof(ELEMENT);
+  int64_t in_blocks = is_packed ? u.width - u.width % T(BLOCK) : 0;
   for (int64_t i = 0; i < u.count; i++) {
     if (!key_is_in_range(&u, i)) return i;
     char *cells = cells_of(&u, i), *values = values_of(&u, i);
     char *numbers = winners.at + (u.keys[i] - u.first_key) * winners.stride;
-    int64_t position = first + (u.positions ? u.positions[i] : i);
+    int64_t position = first + (u.positions ? u.positions[i] : i), j = 0;
     /* A whole row is hit at once, so its first winner tells whether it has been. */
-    bool is_first = *(int64_t *)numbers < 0;
-    for (int64_t j = 0; j < u.width; j++) {
-      T(element) *cell = (T(element) *)(cells + j * u.cells.step);
-      ELEMENT value = T(normalized)(*(const T(element) *)(values + j * u.values.step));
-      ACCUMULATOR later = WIDEN(value), held = WIDEN(*cell);
-      /* Once a group has a few members, this one comparison dismisses nearly every other. */
-      if (!is_first && (largest ? later < held : later > held)) continue;
-      if (!is_first && !T(beats)(largest, later, held)) continue;
-      *cell = value;
-      *(int64_t *)(numbers + j * winners.step) = position;
+    if (*(int64_t *)numbers < 0) {
+      for (; j < u.width; j++) {
+        T(keep_extreme)
+        (largest, true, cells + j * u.cells.step, values + j * u.values.step,
+         numbers + j * winners.step, position);
+      }
+      continue;
+    }
+    for (; j < in_blocks; j += T(BLOCK)) {
+      T(element) *held = (T(element) *)cells + j;
+      const T(element) *later = (const T(element) *)values + j;
+      T(keep_extremes_in_block)(largest, held, later, (int64_t *)numbers + j, position);
+    }
+    for (; j < u.width; j++) {
+      T(keep_extreme)
+      (largest, false, cells + j * u.cells.step, values + j * u.values.step,
+       numbers + j * winners.step, position);
     }
   }
   return u.count;

@@ -20,7 +20,7 @@ SPECIALIZED void T(meet_short)(strew_combine combine, char *cells, char *values,
   copy_short(TO_FROM(cells, values), width * (int64_t)sizeof(ELEMENT));
 }
 
-/* The packed row is a line or longer. Two later rows are prefetched meanwhile. */
+/* The packed row is a line or longer. Later values, and cells unless NULL, are prefetched. */
 SPECIALIZED void T(meet_long)(strew_combine combine, char *cells, char *values, int64_t width,
                               const char *next_cells, const char *next_values) {
   (void)combine;
@@ -113,18 +113,18 @@ SPECIALIZED void T(meet_short)(strew_combine combine, char *cells, const char *v
   if (width & 1) T(meet_block)(combine, 1, to, from);
 }
 
-/* The packed row is a line or longer. Two later rows are prefetched meanwhile. */
+/* The packed row is a line or longer. Later values, and cells unless NULL, are prefetched. */
 SPECIALIZED void T(meet_long)(strew_combine combine, char *cells, const char *values, int64_t width,
                               const char *next_cells, const char *next_values) {
   enum { LINE = STREW_LINE_BYTES / sizeof(ACCUMULATOR) };
   int64_t at = 0;
   for (; at + LINE <= width; at += LINE) {
-    prefetch(next_cells, at * (int64_t)sizeof(ACCUMULATOR));
+    if (next_cells) prefetch(next_cells, at * (int64_t)sizeof(ACCUMULATOR));
     prefetch(next_values, at * (int64_t)sizeof(ELEMENT));
     T(meet_block)(combine, LINE, (T(accumulator) *)cells + at, (const T(element) *)values + at);
   }
   if (at == width) return;
-  prefetch(next_cells, at * (int64_t)sizeof(ACCUMULATOR));
+  if (next_cells) prefetch(next_cells, at * (int64_t)sizeof(ACCUMULATOR));
   prefetch(next_values, at * (int64_t)sizeof(ELEMENT));
   cells += at * (int64_t)sizeof(ACCUMULATOR);
   T(meet_short)(combine, cells, values + at * (int64_t)sizeof(ELEMENT), width - at);

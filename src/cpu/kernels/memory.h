@@ -59,16 +59,16 @@ SPECIALIZED void copy_short(char *restrict to, const char *restrict from, int64_
   }
 }
 
-/* Copies a line or more, and meanwhile prefetches as many bytes from two other places. */
+/* Copies a line or more, and meanwhile prefetches as many bytes from one or two other places. */
 SPECIALIZED void copy_lines(char *restrict to, const char *restrict from, int64_t bytes,
                             const char *next, const char *other_next) {
   int64_t last = bytes - STREW_LINE_BYTES;
   for (int64_t at = 0; at < last; at += STREW_LINE_BYTES) {
-    prefetch(next, at);
+    if (next) prefetch(next, at);
     prefetch(other_next, at);
     memcpy(to + at, from + at, STREW_LINE_BYTES);
   }
-  prefetch(next, last);
+  if (next) prefetch(next, last);
   prefetch(other_next, last);
   if ((uint64_t)(bytes - 1) % STREW_LINE_BYTES >= 32) memcpy(to + last, from + last, 32);
   memcpy(to + bytes - 32, from + bytes - 32, 32);

@@ -16,6 +16,16 @@ SPECIALIZED int64_t T(short_rows)(strew_combine combine, strew_updates u) {
 SPECIALIZED int64_t T(long_rows)(strew_combine combine, strew_updates u) {
   int64_t cell_bytes = u.width * (int64_t)sizeof(ACCUMULATOR), ahead = rows_ahead(cell_bytes);
   int64_t value_bytes = u.width * (int64_t)sizeof(ELEMENT);
+  if (!u.far && !u.positions) {
+    /* With the cells cached, working out what to prefetch would cost a short row a third. */
+    for (int64_t i = 0; i < u.count; i++) {
+      if (!key_is_in_range(&u, i)) return i;
+      char *values = values_of(&u, i);
+      const char *next = strew_row_address(values, 1, u.value_lead);
+      T(meet_long)(combine, cells_of(&u, i), values, u.width, NULL, next);
+    }
+    return u.count;
+  }
   prefetch_first_rows(&u, ahead, cell_bytes, value_bytes);
   for (int64_t i = 0; i < u.count; i++) {
     if (!key_is_in_range(&u, i)) return i;
