@@ -4,7 +4,7 @@
 #include "core/error.h"
 #include "core/index_rule.h"
 #include "core/numbers.h"
-#include "cpu/group/plan.h"
+#include "core/offsets.h"
 
 /* Steps to the next coordinates in row-major order, and returns false after the last. */
 static bool advance(int64_t *at, const int64_t *lengths, int rank) {
@@ -45,15 +45,14 @@ static strew_status list_missing_keys(const strew_env *env, strew_problem *probl
     if (!term->index) count = strew_mul_saturate(count + key_count(term), 1);
   }
   if (count == 0) return STREW_OK;
-  int64_t bytes = strew_mul_saturate(count + STREW_LIST_SLACK, sizeof(int64_t));
+  int64_t bytes = strew_mul_saturate(count + STREW_EXPANSION_SLACK, sizeof(int64_t));
   int64_t *keys = strew_scratch_allocate(env, bytes);
   STREW_TRY(strew_scratch_status(env));
   for (int t = 0; t < problem->term_count; t++) {
     strew_term *term = &problem->terms[t];
     if (term->index) continue;
     if (term->plan) {
-      const strew_cpu_plan *own = term->plan->grouping;
-      strew_expand_offsets(own->offsets, 0, 0, term->plan->count, keys);
+      strew_expand_offsets(term->plan->offsets, 0, 0, term->plan->count, keys);
     } else {
       list_mask_keys(term, keys);
     }

@@ -37,8 +37,10 @@ struct strew_plan {
   int64_t size;
   bool has_drops;
   /* Each index, resolved into [0, size) or to -1 if it is dropped. They are on the device.
-   * It is NULL if the back end keeps only offsets. */
+   * It is NULL if there are only offsets. */
   int64_t *keys;
+  /* Group k has positions offsets[k] to offsets[k + 1]. They are on the host, or are NULL. */
+  int64_t *offsets;
   void *grouping; /* Only the back end knows what this is. */
   const strew_backend *backend;
   strew_allocator allocator;

@@ -30,7 +30,7 @@ static inline void strew_execute(const strew_executor *executor, int64_t items, 
 /* How many items to make of `count` units of `unit_bytes` of work each. */
 int64_t strew_item_count(const strew_executor *executor, int64_t count, int64_t unit_bytes);
 
-/* Equal pieces of scratch that start on different cache lines. */
+/* Equal pieces of scratch that share no page. */
 typedef struct strew_buffers {
   char *first;
   int64_t stride;

@@ -4,40 +4,14 @@
 #include <string.h>
 
 #include "core/error.h"
+#include "core/offsets.h"
 #include "cpu/index/check.h"
 
-const strew_cpu_plan *strew_plan_of(const strew_job *job) {
+const strew_plan *strew_plan_of(const strew_job *job) {
   const strew_plan *plan = job->problem->term_count == 1 ? job->problem->terms[0].plan : NULL;
   bool fits = plan && job->shares_index && job->updates.rank <= 1 &&
               job->updates.count == plan->count && !job->sources_drop;
-  return fits ? plan->grouping : NULL;
-}
-
-int64_t strew_expand_offsets(const int64_t *offsets, int64_t key, int64_t first, int64_t count,
-                             int64_t *keys) {
-  /* Each group writes whole bursts, since the end of a short loop would be mispredicted. */
-  for (int64_t done = 0;; key++) {
-    int64_t end = strew_min(offsets[key + 1] - first, count), at = done;
-    do {
-      for (int j = 0; j < STREW_LIST_SLACK; j++) keys[at + j] = key;
-      at += STREW_LIST_SLACK;
-    } while (at < end);
-    if (end == count) return key;
-    done = strew_max(end, 0);
-  }
-}
-
-int64_t strew_group_at(const int64_t *offsets, int64_t size, int64_t position) {
-  int64_t low = 0, high = size;
-  while (low < high) {
-    int64_t middle = low + (high - low) / 2;
-    if (offsets[middle + 1] <= position) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  return low;
+  return fits ? plan : NULL;
 }
 
 typedef struct listing {
@@ -48,10 +22,11 @@ typedef struct listing {
 static void list_part(void *argument, int64_t item, int64_t worker) {
   (void)worker;
   const listing *l = argument;
-  const int64_t *offsets = ((const strew_cpu_plan *)l->plan->grouping)->offsets;
+  const int64_t *offsets = l->plan->offsets;
   int64_t first = strew_part_start(l->plan->count, l->items, item);
   int64_t end = strew_part_start(l->plan->count, l->items, item + 1);
-  int64_t key = strew_group_at(offsets, l->plan->size, first), tile[STREW_TILE + STREW_LIST_SLACK];
+  int64_t key = strew_group_at(offsets, l->plan->size, first),
+          tile[STREW_TILE + STREW_EXPANSION_SLACK];
   for (int64_t count; first < end; first += count) {
     count = strew_min(end - first, STREW_TILE);
     key = strew_expand_offsets(offsets, key, first, count, tile);
@@ -109,8 +84,8 @@ strew_status strew_cpu_plan_index(const strew_env *env, const strew_term *term, 
   int64_t *second_list = plan->keys + count;
   if (plan->size == 0) return STREW_OK;
   if (!plan->has_drops && plan->size < count && are_in_order(plan->keys, count)) {
-    own->offsets = second_list;
-    find_offsets(plan, own->offsets);
+    plan->offsets = second_list;
+    find_offsets(plan, plan->offsets);
     return STREW_OK;
   }
   void *scratch = strew_scratch_allocate(env, strew_sort_bytes(count, executor.threads));
@@ -134,7 +109,7 @@ strew_status strew_cpu_plan_offsets(const strew_env *env, const strew_view *offs
   strew_executor executor = strew_executor_for(env, 0);
   int64_t *own;
   STREW_TRY(allocate(plan, offsets->count, &own));
-  ((strew_cpu_plan *)plan->grouping)->offsets = own;
+  plan->offsets = own;
   for (int64_t i = 0, stride = offsets->strides[0]; i < offsets->count; i += STREW_TILE) {
     executor.kernels->keys->load(own + i, offsets->dtype, offsets->data + i * stride,
                                  (strew_offsets){stride, NULL},

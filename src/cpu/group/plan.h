@@ -9,20 +9,11 @@
  * offsets, if the keys are in order already, or else the result of sorting them. */
 typedef struct strew_cpu_plan {
   strew_sorted sorted; /* Its entries may be NULL. */
-  int64_t *offsets;    /* Group k has positions offsets[k] to offsets[k + 1]. It may be NULL. */
   int64_t bytes;       /* This is the size of the block that starts here. */
 } strew_cpu_plan;
 
 /* The plan whose positions are the job's updates, or NULL. */
-const strew_cpu_plan *strew_plan_of(const strew_job *job);
-
-/* Writes the keys of positions [first, first + count), and up to STREW_LIST_SLACK more. The search
- * starts from group `key`, and the group of the last position is returned. */
-int64_t strew_expand_offsets(const int64_t *offsets, int64_t key, int64_t first, int64_t count,
-                             int64_t *keys);
-
-/* The group that holds a position, or `size` for the end. */
-int64_t strew_group_at(const int64_t *offsets, int64_t size, int64_t position);
+const strew_plan *strew_plan_of(const strew_job *job);
 
 /* Makes the term of a plan that has no keys an ordinary one, with its keys in scratch memory. */
 strew_status strew_list_plan(const strew_executor *executor, strew_term *term);

@@ -83,6 +83,12 @@ SPECIALIZED int64_t T(extremes_of)(bool largest, strew_updates u, strew_plane wi
 
 static int64_t T(extremes)(const strew_updates *u, strew_plane winners, int64_t first) {
   assert(u->combine == STREW_COMBINE_MIN || u->combine == STREW_COMBINE_MAX);
+  if (u->width == 1) {
+    strew_updates scalars = *u;
+    scalars.width = 1; /* As a constant, this removes the loops along a row. */
+    return u->combine == STREW_COMBINE_MAX ? T(extremes_of)(true, scalars, winners, first)
+                                           : T(extremes_of)(false, scalars, winners, first);
+  }
   return u->combine == STREW_COMBINE_MAX ? T(extremes_of)(true, *u, winners, first)
                                          : T(extremes_of)(false, *u, winners, first);
 }

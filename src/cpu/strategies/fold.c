@@ -282,11 +282,12 @@ static void allocate_totals(state *s, int64_t threads) {
 static strew_status run(const strew_job *job, const strew_sample *sample) {
   (void)sample;
   const strew_executor *executor = &job->executor;
-  const strew_cpu_plan *plan = strew_plan_of(job);
+  const strew_plan *plan = strew_plan_of(job);
+  const strew_cpu_plan *grouping = plan ? plan->grouping : NULL;
   state s = {.job = job, .open_columns = job->width};
   strew_schedule schedule = {executor->threads, NULL, write_spans, &s, true};
-  if (plan && plan->sorted.entries) {
-    s.order.sorted = plan->sorted;
+  if (grouping && grouping->sorted.entries) {
+    s.order.sorted = grouping->sorted;
   } else if (job->shares_index) {
     s.sorters = strew_allocate_buffers(executor, 1, sorter_bytes(job, executor->threads));
     schedule.read_keys = sort_shared_index;

@@ -1,5 +1,6 @@
 /* A plan that knows each group to be a range of positions, as one from offsets does. Threads take
  * whole groups, and no index is read at all. */
+#include "core/offsets.h"
 #include "cpu/exec/apply.h"
 #include "cpu/group/plan.h"
 #include "cpu/strategies/strategy.h"
@@ -35,7 +36,7 @@ static void run_block(const state *s, const strew_place *batch, int64_t key, int
     apply_as_runs(s, &totals, values);
     first = end;
   }
-  int64_t keys[STREW_TILE + STREW_LIST_SLACK];
+  int64_t keys[STREW_TILE + STREW_EXPANSION_SLACK];
   for (int64_t count; first < end; first += count) {
     count = strew_min(end - first, thresholds->tile);
     key = strew_expand_offsets(s->offsets, key, first, count, keys);
@@ -97,7 +98,7 @@ static strew_status run(const strew_job *job, const strew_sample *sample) {
 }
 
 static bool can_run(const strew_job *job) {
-  const strew_cpu_plan *plan = strew_plan_of(job);
+  const strew_plan *plan = strew_plan_of(job);
   return plan && plan->offsets && !job->problem->gathers &&
          (job->method.is_stateless ||
           (strew_can_buffer(job) && total_row_bytes(job) <= job->executor.thresholds.core_bytes));
