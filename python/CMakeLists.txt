@@ -10,7 +10,7 @@ file(GLOB binding_sources CONFIGURE_DEPENDS binding/*.c)
 Python_add_library(_core MODULE WITH_SOABI ${binding_sources})
 add_dependencies(_core docstrings)
 target_include_directories(_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)
+target_compile_options(_core PRIVATE "$<$<CONFIG:Release>:-O2;$<$<C_COMPILER_ID:GNU>:-fconserve-stack>>")
 set_property(TARGET _core PROPERTY INTERPROCEDURAL_OPTIMIZATION_RELEASE ${inlines_across_files})
 target_link_libraries(_core PRIVATE strew_private Python::NumPy)
 

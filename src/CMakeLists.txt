@@ -75,6 +75,10 @@ foreach(kind static shared)
   add_library(strew::${kind} ALIAS strew_${kind})
 endforeach()
 
+# Inlining functions with large frames would add up the stack that they need.
+foreach(target strew_core strew_static strew_shared)
+  target_compile_options(${target} PRIVATE "$<$<AND:$<CONFIG:Release>,$<C_COMPILER_ID:GNU>>:-fconserve-stack>")
+endforeach()
 if(inlines_across_files)
   set_target_properties(strew_core strew_static PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 endif()

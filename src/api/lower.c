@@ -19,7 +19,7 @@ static int64_t index_stride(const strew_indexer *indexer, int d) {
 static void start(strew_lowered *lowered, const strew_request *request, const strew_view *out,
                   bool out_is_new) {
   strew_problem *problem = &lowered->problem;
-  memset(problem, 0, offsetof(strew_problem, loops));
+  memset(problem, 0, offsetof(strew_problem, terms));
   problem->dtype = request->data.dtype;
   problem->any_order = request->call.options->order == STREW_ORDER_ANY;
   problem->fill = request->fill;

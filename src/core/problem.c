@@ -59,8 +59,8 @@ void strew_problem_simplify(strew_problem *problem) {
 }
 
 void strew_problem_copy(strew_problem *to, const strew_problem *from) {
-  memcpy(to, from, offsetof(strew_problem, loops) + (size_t)from->loop_count * sizeof *from->loops);
-  memcpy(to->terms, from->terms, (size_t)from->term_count * sizeof *from->terms);
+  memcpy(to, from, offsetof(strew_problem, terms) + (size_t)from->term_count * sizeof *from->terms);
+  memcpy(to->loops, from->loops, (size_t)from->loop_count * sizeof *from->loops);
 }
 
 bool strew_loop_moves_index(const strew_loop *loop, int terms) {

@@ -103,8 +103,8 @@ typedef struct strew_problem {
   int loop_count;
   int independent;
   int term_count;
-  strew_loop loops[STREW_MAX_RANK];
   strew_term terms[STREW_MAX_TERMS];
+  strew_loop loops[STREW_MAX_RANK];
 } strew_problem;
 
 /* Drops loops of one iteration, sorts the independent ones and merges neighbours where it can.
@@ -112,7 +112,13 @@ typedef struct strew_problem {
 int strew_simplify_loops(strew_loop *loops, int count, int terms);
 void strew_problem_simplify(strew_problem *problem);
 
-/* Copies only the loops and terms that are in use, which are a small part of the whole. */
+/* A copy has only the loops that are in use, since all of them would take 9 KiB. It needs this
+ * many bytes, and can lose loops but not gain any. */
+static inline int64_t strew_problem_bytes(const strew_problem *problem) {
+  return (int64_t)(offsetof(strew_problem, loops) +
+                   (size_t)problem->loop_count * sizeof(strew_loop));
+}
+
 void strew_problem_copy(strew_problem *to, const strew_problem *from);
 
 bool strew_loop_moves_index(const strew_loop *loop, int terms);

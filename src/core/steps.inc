@@ -6,7 +6,7 @@
  * as the reduction's `kinds` leave that family out. */
 
 /* A cast or a case that one family needs is idle for another, or the same as its neighbour. */
-// NOLINTBEGIN(readability-redundant-casting,bugprone-branch-clone,bugprone-narrowing-conversions)
+// NOLINTBEGIN(readability-redundant-casting,bugprone-branch-clone,bugprone-*-cast,bugprone-narrowing-*)
 
 #define STEP_JOIN_(step, name) strew_##step##_##name
 #define STEP_JOIN(step, name) STEP_JOIN_(step, name)
@@ -148,7 +148,7 @@ STREW_INLINE NUMBER STEP(finish)(strew_finish finish, NUMBER total, int64_t coun
   return total;
 }
 
-// NOLINTEND(readability-redundant-casting,bugprone-branch-clone,bugprone-narrowing-conversions)
+// NOLINTEND(readability-redundant-casting,bugprone-branch-clone,bugprone-*-cast,bugprone-narrowing-*)
 
 #undef STEP
 #undef STEP_JOIN

@@ -68,23 +68,24 @@ static strew_status resolve_sources(strew_job *job) {
 
 static strew_status run(const strew_env *env, const strew_problem *given) {
   strew_executor executor = strew_executor_for(env, work_of(given));
-  strew_problem problem;
-  strew_problem_copy(&problem, given);
-  strew_refine(&executor, &problem);
-  strew_problem_report(&problem, env->probe);
+  strew_problem *problem = strew_scratch_allocate(env, strew_problem_bytes(given));
+  if (!problem) return strew_scratch_status(env);
+  strew_problem_copy(problem, given);
+  strew_refine(&executor, problem);
+  strew_problem_report(problem, env->probe);
 
   strew_transaction transaction = {0};
   strew_job job;
-  strew_job_init(&job, &executor, &problem, &transaction);
+  strew_job_init(&job, &executor, problem, &transaction);
   STREW_TRY(strew_scratch_status(env));
-  if (problem.source) STREW_TRY(resolve_sources(&job));
+  if (problem->source) STREW_TRY(resolve_sources(&job));
 
-  strew_sample sample;
-  strew_clear_sample(&sample);
+  strew_sample sample = {0};
   const strew_strategy *strategy = strew_choose_without_keys(&job);
   if (!strategy) {
-    for (int t = 0; t < problem.term_count; t++) STREW_TRY(list_keys(&executor, &problem.terms[t]));
-    strew_take_sample(&job, &sample);
+    for (int t = 0; t < problem->term_count; t++)
+      STREW_TRY(list_keys(&executor, &problem->terms[t]));
+    STREW_TRY(strew_take_sample(&job, &sample));
     strategy = strew_choose(&job, &sample);
   }
   if (env->probe) env->probe->strategy = strategy->name;

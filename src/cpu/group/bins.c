@@ -140,7 +140,7 @@ static void prefetch_later_stretch(const strew_bins *bins, int64_t chunk, int64_
 void strew_feed_bin(const strew_job *job, const strew_place *batch, const strew_bins *bins,
                     int64_t bin, strew_accumulation *totals) {
   enum { ROOM = STREW_TILE + STREW_LIST_SLACK };
-  int64_t keys[ROOM], payloads[ROOM * STREW_MAX_ELEMENT_BYTES / sizeof(int64_t)];
+  int64_t keys[ROOM], payloads[STREW_MAX_ELEMENT_BYTES / sizeof(int64_t) * ROOM];
   int64_t tile = job->executor.thresholds.tile, each = bins->value_bytes;
   strew_update_list list = {
       .keys = keys, .values = (char *)payloads, .stride = each, .values_are_staged = true};

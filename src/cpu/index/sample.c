@@ -4,7 +4,7 @@
 
 #include "cpu/index/decode.h"
 
-enum { PAIRS = 16 };
+enum { PAIRS = 16, MOST_SAMPLES = 512 };
 
 static int64_t key_at(const strew_job *job, int64_t update) {
   return strew_max(strew_peek_key(job, update), 0);
@@ -45,13 +45,15 @@ static void judge_density(const strew_job *job, strew_sample *sample) {
   sample->has_hot_key = most_same > 2 && most_same * job->executor.threads > 3 * sample->count / 2;
 }
 
-void strew_take_sample(const strew_job *job, strew_sample *sample) {
+strew_status strew_take_sample(const strew_job *job, strew_sample *sample) {
   enum { FEWEST = 8 };
   const strew_thresholds *thresholds = &job->executor.thresholds;
   int64_t total = job->updates.count;
-  if (strew_batch_work(job) < FEWEST * thresholds->sample_bytes) return;
+  if (strew_batch_work(job) < FEWEST * thresholds->sample_bytes) return STREW_OK;
   int64_t count = strew_batch_work(job) / thresholds->sample_bytes;
-  sample->count = strew_min(strew_clamp(count, PAIRS, STREW_MOST_SAMPLES), total);
+  sample->count = strew_min(strew_clamp(count, PAIRS, MOST_SAMPLES), total);
+  sample->keys = strew_allocate_list(&job->executor, sample->count);
+  if (!sample->keys) return strew_scratch_status(job->executor.env);
   for (int64_t i = 0; i < sample->count; i++) {
     sample->keys[i] = key_at(job, position_of(total, sample->count, i));
   }
@@ -62,6 +64,7 @@ void strew_take_sample(const strew_job *job, strew_sample *sample) {
   sample->clusters =
       spread > 0 && count_close_pairs(job, thresholds->tile / 2 - 1, near) >= PAIRS * 7 / 8;
   sample->has_runs = count_close_pairs(job, 1, STREW_LINE_BYTES / job->row_bytes) >= PAIRS * 5 / 8;
+  return STREW_OK;
 }
 
 void strew_balance_keys(const strew_job *job, const strew_sample *sample, int64_t parts,

@@ -4,8 +4,6 @@
 
 #include "cpu/exec/job.h"
 
-enum { STREW_MOST_SAMPLES = 512 };
-
 /* A job too small to pay for a sample has a count of 0, and every answer is then no. */
 typedef struct strew_sample {
   bool clusters;    /* Updates that are near in order are near in the target, as when sorted. */
@@ -14,18 +12,11 @@ typedef struct strew_sample {
   bool is_cached;   /* Nearly all the rows in use fit in a core's cache. */
   bool has_hot_key; /* One key takes well over a thread's part of the updates. */
   int64_t count;
-  int64_t keys[STREW_MOST_SAMPLES]; /* They are sorted. */
+  int64_t *keys; /* They are sorted. */
 } strew_sample;
 
-/* This leaves the keys alone, which a small call has no time to clear. */
-static inline void strew_clear_sample(strew_sample *sample) {
-  sample->clusters = sample->has_runs = sample->is_skewed = false;
-  sample->is_cached = sample->has_hot_key = false;
-  sample->count = 0;
-}
-
-/* The sample must be clear. */
-void strew_take_sample(const strew_job *job, strew_sample *sample);
+/* The sample must start as zeros. It fails only for want of scratch memory. */
+strew_status strew_take_sample(const strew_job *job, strew_sample *sample);
 
 /* Cuts the keys into ranges with about as many updates each, and fills `parts` + 1 bounds. */
 void strew_balance_keys(const strew_job *job, const strew_sample *sample, int64_t parts,

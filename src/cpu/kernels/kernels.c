@@ -15,7 +15,7 @@ extern const strew_bin_kernels PER_ISA(bins);
 #define ADDRESS(type, name) \
   __extension__({           \
     extern const type name; \
-    &name;                  \
+    &(name);                \
   })
 #define LOOPS(build, name) ADDRESS(strew_loops, build(loops_##name))
 #define STEPS(build, name) ADDRESS(strew_steps, build(steps_##name))

@@ -19,7 +19,7 @@ typedef struct state {
   int64_t period_cells; /* If it is not 0, each period has this many cells, and they adjoin. */
   int64_t slot_count;
   strew_buffers buffers, slots;
-  strew_loop loops[STREW_MAX_RANK];
+  strew_loop *loops;
 } state;
 
 /* How many of the last batch loops belong inside the updates. */
@@ -155,6 +155,8 @@ static void run_item(void *argument, int64_t item, int64_t worker) {
   int64_t units = s->nest.count / s->unit, decoded = 0;
   int64_t end = strew_part_start(units, s->items, item + 1) * s->unit;
   strew_tile tile;
+  tile.keys = tile.buffer;
+  tile.has_drops = false;
   for (int64_t i = strew_part_start(units, s->items, item) * s->unit; i < end;) {
     strew_seek_span(&s->tiling, &strew_origin, i, end, &tile.span);
     if (!s->keys_repeat || tile.span.count > decoded) {
@@ -189,10 +191,9 @@ static void allocate_totals(state *s, int64_t threads) {
 static strew_status run(const strew_job *job, const strew_sample *sample) {
   (void)sample;
   const strew_executor *executor = &job->executor;
-  state s;
-  s.job = job;
-  s.period_cells = 0;
-  s.buffers = s.slots = (strew_buffers){0};
+  int64_t loop_bytes = job->problem->loop_count * (int64_t)sizeof(strew_loop);
+  state s = {.job = job, .loops = strew_scratch_allocate(executor->env, loop_bytes)};
+  if (!s.loops) return strew_scratch_status(executor->env);
   order_loops(&s);
   strew_tile_nest(executor, &s.nest, true, &s.tiling);
   int64_t *offsets = strew_allocate_list(executor, s.tiling.length);

@@ -117,8 +117,10 @@ static void fold_into_target(const strew_job *job, const piece *p) {
 static int64_t find_groups(strew_sorted sorted, int64_t first, int64_t end, int64_t most,
                            int64_t *keys, int64_t *starts) {
   int64_t last = 0, previous = strew_key_at(&sorted, first);
+  keys[0] = previous;
   starts[0] = first;
-  for (int64_t i = first; i < end; i++) {
+  starts[1] = first + 1;
+  for (int64_t i = first + 1; i < end; i++) {
     int64_t key = strew_key_at(&sorted, i);
     last += key != previous;
     if (last == most) return most;
