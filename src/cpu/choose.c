@@ -8,7 +8,7 @@
 #include "cpu/group/plan.h"
 
 static const strew_strategy *const all[] = {
-    &strew_direct,    &strew_flat, &strew_columns, &strew_owners, &strew_private,
+    &strew_direct,    &strew_flat, &strew_columns, &strew_paired, &strew_owners, &strew_private,
     &strew_partition, &strew_fold, &strew_ranges,  &strew_masked, &strew_read};
 
 const char *strew_cpu_strategy_at(int i) {
@@ -75,11 +75,10 @@ static const strew_strategy *for_scalars(const strew_job *job, const strew_sampl
   const strew_thresholds *thresholds = &job->executor.thresholds;
   int64_t bytes = total_bytes(job);
   bool has_locality = sample->clusters || sample->has_runs || sample->is_skewed;
-  /* Counting doubles the misses of each update, which makes them worth sharing. */
-  bool counts_much = job->method.hits == STREW_HITS_COUNTED && !job->method.is_stateless &&
-                     bytes > 4 * thresholds->core_bytes &&
-                     job->updates.count / 16 >= job->key_count;
-  if (counts_much && bytes <= thresholds->shared_bytes && suits_owners(job)) return &strew_owners;
+  bool counts_much = job->executor.threads > 1 && job->updates.count / 4 >= job->key_count;
+  if (counts_much && bytes <= thresholds->shared_bytes && strew_paired.can_run(job)) {
+    return &strew_paired;
+  }
   if (bytes <= thresholds->shared_bytes || (has_locality && job->method.is_stateless)) {
     return in_order(job);
   }

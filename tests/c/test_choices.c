@@ -45,7 +45,7 @@ static const choice table[] = {
    SLICES, STREW_INT64, STREW_ADD, 1, 4 * M, K, 1, UNIFORM},
   {"maxima of groups", {"direct", "private", "private"},
    SEGMENTS, F32, STREW_MAX, 1, 4 * M, 10 * K, 1, UNIFORM},
-  {"means of many groups", {"direct", "owners", "direct"},
+  {"means of many groups", {"direct", "paired", "paired"},
    SEGMENTS, STREW_FLOAT64, STREW_MEAN, 1, 4 * M, 200 * K, 1, UNIFORM},
   {"a huge target", {"partition", "partition", "partition"},
    SLICES, F32, STREW_ADD, 1, 4 * M, 30 * M, 1, UNIFORM},

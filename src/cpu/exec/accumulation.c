@@ -146,15 +146,15 @@ void strew_open_partial(const strew_job *job, const strew_region *region, void *
   if (totals->hits_kind == STREW_HITS_COUNTED) strew_hits_of(totals);
 }
 
-/* A new output is not in the caches, and nor by now are the pieces of a large one that a block of
+/* A large output that has not been read is not in the caches, and nor by now are the pieces of a large one that a block of
  * lanes came from. Short pieces must be whole lines, or their ends cost more than is saved. */
 static bool commit_bypasses(const strew_job *job, const strew_region *region) {
   const strew_thresholds *thresholds = &job->executor.thresholds;
-  if (!region->is_lanes) return job->bypasses_cache && region->data.at;
+  bool is_large = job->problem->out->count * job->element_bytes >= thresholds->bypass_bytes;
+  if (!region->is_lanes) return is_large && (region->data.at || !job->problem->include_self);
   if (region->width * job->element_bytes >= thresholds->piece_bytes) return job->bypasses_cache;
   uint64_t alignment = (uintptr_t)region->target.at | (uint64_t)region->target.stride;
-  return alignment % STREW_LINE_BYTES == 0 &&
-         job->problem->out->count * job->element_bytes >= thresholds->bypass_bytes;
+  return alignment % STREW_LINE_BYTES == 0 && is_large;
 }
 
 static void restore_unhit(const strew_job *job, const strew_region *region, char *results,

@@ -139,6 +139,7 @@ SPECIALIZED bool add_scaled_of(bool is_short, int64_t *sums, const int64_t *from
   key_vector flags = {0};
   int64_t i = 0;
   for (; i + KEYS_PER_LINE <= count; i += KEYS_PER_LINE) {
+    prefetch(keys + i, STREW_LEAD_BYTES);
 #pragma GCC unroll 8
     for (int j = 0; j < KEYS_PER_LINE; j += VECTOR_KEYS) {
       key_vector some = load_keys(keys + i + j);
