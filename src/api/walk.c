@@ -52,7 +52,7 @@ static strew_status list_missing_keys(const strew_env *env, strew_problem *probl
     strew_term *term = &problem->terms[t];
     if (term->index) continue;
     if (term->plan) {
-      strew_expand_offsets(term->plan->offsets, 0, 0, term->plan->count, keys);
+      strew_expand_offsets(term->plan->offsets, term->plan->size, 0, 0, term->plan->count, keys);
     } else {
       list_mask_keys(term, keys);
     }

@@ -35,7 +35,7 @@ static bool is_dense_with_updates(const strew_job *job) {
 /* The bytes of one batch's totals and hits. */
 static int64_t total_bytes(const strew_job *job) {
   if (job->method.is_stateless) return strew_job_reach(job);
-  int64_t hits = job->method.hits == STREW_HITS_COUNTED ? sizeof(int32_t) : 0;
+  int64_t hits = job->method.hits == STREW_HITS_COUNTED ? sizeof(uint32_t) : 0;
   return strew_mul_saturate(job->key_count, job->width * job->method.accumulator_bytes + hits);
 }
 

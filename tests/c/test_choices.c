@@ -11,15 +11,16 @@
 #define MOST_INDICES (4 * M)
 
 typedef enum form {
-  SLICES,      /* scatter_slices, in place, along the middle of (batches, keys, width) */
-  ELEMENTS,    /* scatter, likewise */
-  TAKE,        /* gather_slices */
-  TAKE_EACH,   /* gather */
-  SEGMENTS,    /* segment_reduce */
-  POSITIONS,   /* segment_reduce_arg */
-  EDGES,       /* propagate */
-  WITH_PLAN,   /* scatter_slices with a plan */
-  WITH_OFFSETS /* segment_reduce with a plan from offsets */
+  SLICES,               /* scatter_slices, in place, along the middle of (batches, keys, width) */
+  ELEMENTS,             /* scatter, likewise */
+  TAKE,                 /* gather_slices */
+  TAKE_EACH,            /* gather */
+  SEGMENTS,             /* segment_reduce */
+  POSITIONS,            /* segment_reduce_arg */
+  EDGES,                /* propagate */
+  WITH_PLAN,            /* scatter_slices with a plan */
+  WITH_OFFSETS,         /* segment_reduce with a plan from offsets */
+  WITH_OFFSETS_IN_PLACE /* scatter_slices with such a plan */
 } form;
 
 typedef enum pattern { UNIFORM, SORTED, FEW_KEYS, HALF_HOT } pattern;
@@ -89,7 +90,13 @@ static const choice table[] = {
    TAKE_EACH, F32, STREW_ASSIGN, 1, K, K, K, UNIFORM},
   {"positions of scalars", {"direct", "direct", "direct"},
    POSITIONS, F32, STREW_MAX, 1, M, K, 1, UNIFORM},
-  {"a matrix by a vector", {"direct", "direct", "direct"},
+  {"positions along a short axis", {"flat", "flat", "flat"},
+   POSITIONS, F32, STREW_MAX, 100 * K, 4, 2, 1, UNIFORM},
+  {"complex products", {"direct", "direct", "direct"},
+   SEGMENTS, STREW_COMPLEX64, STREW_MUL, 1, M, 100, 1, UNIFORM},
+  {"offsets of mostly empty groups", {"direct", "direct", "direct"},
+   WITH_OFFSETS_IN_PLACE, F32, STREW_ADD, 32, 300, 500 * K, 1, SORTED},
+  {"a matrix by a vector", {"direct", "paired", "paired"},
    EDGES, F32, STREW_ADD, 1, M, 100 * K, 1, UNIFORM},
 };
 // clang-format on
@@ -110,7 +117,7 @@ static strew_plan *make_plan(strew_context *context, const choice *c, int64_t *i
   if (c->form == WITH_PLAN) {
     CHECK(
         !strew_plan_create(context, &TENSOR(STREW_INT64, index, c->updates), c->keys, NULL, &plan));
-  } else if (c->form == WITH_OFFSETS) {
+  } else if (c->form == WITH_OFFSETS || c->form == WITH_OFFSETS_IN_PLACE) {
     for (int64_t k = 0; k <= c->keys; k++) index[k] = k * c->updates / c->keys;
     CHECK(!strew_plan_from_offsets(context, &TENSOR(STREW_INT64, index, c->keys + 1), NULL, &plan));
   }
@@ -139,6 +146,7 @@ static const char *strategy_of(const choice *c, int64_t threads, int64_t *index,
   switch (c->form) {
     case SLICES:
     case WITH_PLAN:
+    case WITH_OFFSETS_IN_PLACE:
       status = strew_scatter_slices(context, &data, &data, groups, &values, 1, c->reduce, NULL);
       break;
     case ELEMENTS:
@@ -211,4 +219,16 @@ TEST(a_plan_from_offsets_costs_by_the_group) {
   CHECK(strew_plan_index(plan)->shape[0] == INT64_C(1) << 40 && caller.peak_bytes < 4096);
   strew_plan_destroy(plan);
   hooks_close(&caller);
+}
+
+TEST(billions_of_updates_need_no_sort) {
+  const int64_t count = INT64_C(3) << 30;
+  float sums[4];
+  strew_tensor src = TENSOR(F32, &(float){1}, count), index = TENSOR(STREW_INT8, "", count);
+  src.strides = index.strides = LIST(0);
+  strew_probe probe = {.dry_run = true};
+  strew_set_probe(&probe);
+  CHECK(!strew_segment_reduce(NULL, &VECTOR(F32, sums), &src, &index, 4, 0, STREW_MEAN, NULL));
+  strew_set_probe(NULL);
+  CHECK(probe.scratch_bytes < M);
 }

@@ -7,10 +7,8 @@ static const strew_plane no_weights;
 
 bool strew_can_buffer(const strew_job *job) {
   enum { MOST_KEYS_PER_UPDATE = 8 };
-  const strew_problem *problem = job->problem;
-  return job->is_dense && job->updates.count < INT32_MAX && job->slice_rows.count == 1 &&
-         job->key_count <= MOST_KEYS_PER_UPDATE * job->updates.count && !problem->positions &&
-         (problem->include_self || job->method.has_identity);
+  return job->is_dense && job->updates.count < UINT32_MAX && job->slice_rows.count == 1 &&
+         job->key_count <= MOST_KEYS_PER_UPDATE * job->updates.count && !job->problem->positions;
 }
 
 int64_t strew_buffer_budget(const strew_job *job, int64_t width) {
@@ -26,7 +24,7 @@ bool strew_can_buffer_batch(const strew_job *job) {
 /* A buffer starts with the hits. Halves have room for them in case they hold a NaN. */
 static int64_t hit_bytes(const strew_job *job, int64_t count) {
   if (job->method.hits == STREW_HITS_IGNORED && !job->method.conversion) return 0;
-  return strew_round_up(strew_mul_saturate(count, sizeof(int32_t)), STREW_LINE_BYTES);
+  return strew_round_up(strew_mul_saturate(count, sizeof(uint32_t)), STREW_LINE_BYTES);
 }
 
 int64_t strew_buffer_bytes(const strew_job *job, int64_t keys, int64_t width, bool is_lanes) {
@@ -56,9 +54,9 @@ static int64_t hit_count(const strew_accumulation *totals) {
   return totals->updates.key_count * (totals->region.is_lanes ? totals->region.width : 1);
 }
 
-int32_t *strew_hits_of(strew_accumulation *totals) {
+uint32_t *strew_hits_of(strew_accumulation *totals) {
   assert(totals->hits_kind != STREW_HITS_IGNORED);
-  if (!totals->hits_are_on) memset(totals->hits, 0, (size_t)hit_count(totals) * sizeof(int32_t));
+  if (!totals->hits_are_on) memset(totals->hits, 0, (size_t)hit_count(totals) * sizeof(uint32_t));
   totals->hits_are_on = true;
   return totals->hits;
 }
@@ -80,7 +78,7 @@ static void start(const strew_job *job, const strew_region *region, int64_t keys
   totals->region = *region;
   totals->is_buffered = is_buffered;
   totals->hits_kind = buffer ? hits_kind_of(job, region) : STREW_HITS_IGNORED;
-  totals->hits = (int32_t *)buffer;
+  totals->hits = (uint32_t *)buffer;
   totals->hits_are_on = false;
   totals->updates =
       (strew_updates){.combine = job->method.combine,
@@ -124,7 +122,7 @@ void strew_open(const strew_job *job, const strew_region *region, void *buffer,
   }
   strew_plane old = strew_old_cells(region);
   if (!job->problem->include_self) {
-    set_to_identity(job, totals);
+    if (job->method.has_identity) set_to_identity(job, totals);
   } else if (!is_buffered) {
     strew_region_copy_in(job, region, false);
   } else {
@@ -146,8 +144,9 @@ void strew_open_partial(const strew_job *job, const strew_region *region, void *
   if (totals->hits_kind == STREW_HITS_COUNTED) strew_hits_of(totals);
 }
 
-/* A large output that has not been read is not in the caches, and nor by now are the pieces of a large one that a block of
- * lanes came from. Short pieces must be whole lines, or their ends cost more than is saved. */
+/* A large output that has not been read is not in the caches, and nor by now are the pieces of a
+ * large one that a block of lanes came from. Short pieces must be whole lines, or their ends cost
+ * more than is saved. */
 static bool commit_bypasses(const strew_job *job, const strew_region *region) {
   const strew_thresholds *thresholds = &job->executor.thresholds;
   bool is_large = job->problem->out->count * job->element_bytes >= thresholds->bypass_bytes;
@@ -158,7 +157,7 @@ static bool commit_bypasses(const strew_job *job, const strew_region *region) {
 }
 
 static void restore_unhit(const strew_job *job, const strew_region *region, char *results,
-                          const int32_t *hits, const char *identity) {
+                          const uint32_t *hits, const char *identity) {
   strew_plane old = strew_old_cells(region);
   int64_t lines = 1, rows = region->key_count, width = region->width, line_stride = old.stride;
   if (region->is_lanes) {
@@ -181,7 +180,7 @@ static void commit_part(const strew_job *job, const strew_accumulation *totals, 
   const strew_method *method = &job->method;
   strew_region part = strew_part_of_region(&totals->region, first, count);
   int64_t hits_per_key = part.is_lanes ? part.width : 1;
-  const int32_t *hits = totals->hits_are_on ? totals->hits + first * hits_per_key : NULL;
+  const uint32_t *hits = totals->hits_are_on ? totals->hits + first * hits_per_key : NULL;
   char *results = totals->updates.cells.at + first * totals->updates.cells.stride;
   if (problem->reduction->finish != STREW_FINISH_TOTAL) {
     method->steps->finish(problem->reduction->finish, results, count * hits_per_key,
@@ -250,7 +249,8 @@ void strew_open_listed(const strew_job *job, const strew_region *region, const i
                        int64_t count, void *buffer, strew_accumulation *totals) {
   start(job, region, count, buffer, true, totals);
   totals->updates.first_key = 0;
-  bool needs_counts = job->problem->reduction->finish != STREW_FINISH_TOTAL;
+  bool needs_counts =
+      job->problem->reduction->finish != STREW_FINISH_TOTAL || job->method.starts_from_first;
   totals->hits_kind = needs_counts ? STREW_HITS_COUNTED : STREW_HITS_IGNORED;
   if (job->problem->include_self) {
     strew_rows rows = listed_rows(region, keys, count);

@@ -11,7 +11,7 @@ typedef struct strew_accumulation {
   strew_updates updates; /* This has all that a kernel needs but the updates themselves. */
   bool is_buffered;
   strew_hits hits_kind;
-  int32_t *hits;    /* They go by key, or by cell for lanes. */
+  uint32_t *hits;   /* They go by key, or by cell for lanes. */
   bool hits_are_on; /* They have been cleared, which waits until they are first needed. */
 } strew_accumulation;
 
@@ -42,7 +42,7 @@ void strew_open(const strew_job *job, const strew_region *region, void *buffer,
 void strew_commit(const strew_job *job, const strew_accumulation *totals);
 
 /* Returns the hits, after clearing them if this is their first use. */
-int32_t *strew_hits_of(strew_accumulation *totals);
+uint32_t *strew_hits_of(strew_accumulation *totals);
 
 /* ---- Several partial totals of one region ---- */
 
@@ -58,7 +58,6 @@ void strew_merge(const strew_job *job, const strew_accumulation *all, int64_t co
 
 /* ---- Totals for only the listed keys of a region, numbered by their place in the list ---- */
 
-/* Without the target's own value and without an identity, the totals are left unset. */
 void strew_open_listed(const strew_job *job, const strew_region *region, const int64_t *keys,
                        int64_t count, void *buffer, strew_accumulation *totals);
 /* Total i has starts[i + 1] - starts[i] updates, or if `starts` is NULL as many as its hits. Of a

@@ -114,6 +114,7 @@ static strew_plane follow_edges(const strew_job *job, const strew_update_list *l
 static int64_t combine_edges(const strew_job *job, const strew_loops *staged_loops,
                              const strew_update_list *list, strew_updates *updates) {
   const strew_method *method = &job->method;
+  assert(job->slice_rows.count == 1);
   int64_t rows[STREW_TILE], packed_weights[STREW_TILE];
   strew_plane weights = follow_edges(job, list, updates, rows, packed_weights);
   if (staged_loops) return combine_staged(job, staged_loops, updates, weights);
@@ -126,13 +127,14 @@ static int64_t combine_edges(const strew_job *job, const strew_loops *staged_loo
   return updates->count;
 }
 
-static int64_t keep_extremes(const strew_job *job, const strew_updates *updates, int64_t first) {
+static int64_t keep_extremes(const strew_job *job, const strew_updates *updates,
+                             const strew_update_list *list) {
   const strew_problem *problem = job->problem;
   int64_t scale = (int64_t)sizeof(int64_t) / job->element_bytes;
   strew_plane winners = {
       (char *)problem->positions + (updates->cells.at - problem->out->data) * scale,
       updates->cells.stride * scale, updates->cells.step * scale};
-  return job->method.loops->extremes(updates, winners, first);
+  return job->method.loops->extremes(updates, winners, list->first, list->numbers);
 }
 
 static void count_hits(const strew_job *job, strew_accumulation *totals,
@@ -143,26 +145,75 @@ static void count_hits(const strew_job *job, strew_accumulation *totals,
                                                bytes, job->method.identity)) {
     return;
   }
-  int32_t *hits = strew_hits_of(totals);
+  uint32_t *hits = strew_hits_of(totals);
   const int64_t *keys = list->keys, first_key = totals->updates.first_key;
 #pragma GCC unroll 4
   for (int64_t i = 0; i < count; i++) hits[keys[i] - first_key]++;
 }
 
-static int64_t apply_block(const strew_job *job, strew_accumulation *totals,
-                           const strew_update_list *list) {
+static int64_t combine(const strew_job *job, const strew_accumulation *totals,
+                       const strew_update_list *list) {
+  enum { FEWEST_TO_REPEAT = 16 };
   const strew_method *method = &job->method;
   strew_updates updates = updates_of(totals, list);
-  int64_t done;
-  if (job->problem->positions) {
-    done = keep_extremes(job, &updates, list->first);
-  } else if (job->sources) {
-    done = combine_edges(job, method->is_staged ? method->staged_loops : NULL, list, &updates);
-  } else if (method->is_staged) {
-    done = combine_staged(job, method->staged_loops, &updates, no_weights);
-  } else {
-    done = run_slices(job, loop_for(job, &updates), &updates, true);
+  if (job->problem->positions) return keep_extremes(job, &updates, list);
+  if (job->sources) {
+    return combine_edges(job, method->is_staged ? method->staged_loops : NULL, list, &updates);
   }
+  /* Staging also writes out a value that is repeated along its row, for the vector loops. */
+  bool repeats = updates.values.step == 0 && updates.width >= FEWEST_TO_REPEAT && method->steps &&
+                 job->slice_rows.count == 1;
+  if (method->is_staged || repeats) {
+    return combine_staged(job, method->staged_loops, &updates, no_weights);
+  }
+  return run_slices(job, loop_for(job, &updates), &updates, true);
+}
+
+static void assign_totals(const strew_job *job, const strew_accumulation *totals,
+                          const strew_update_list *list) {
+  const strew_loops *assigning = job->executor.kernels->assigning(job->method.accumulator_bytes);
+  strew_updates updates = updates_of(totals, list);
+  updates.combine = STREW_COMBINE_LAST;
+  if (job->sources) {
+    combine_edges(job, assigning, list, &updates);
+  } else {
+    combine_staged(job, assigning, &updates, no_weights);
+  }
+}
+
+/* Splits at most a tile of updates into the first hits of their cells, which are assigned, and the
+ * others, which are then combined. The two lists grow towards each other in the same arrays. */
+static int64_t combine_from_first(const strew_job *job, strew_accumulation *totals,
+                                  const strew_update_list *list) {
+  int64_t keys[STREW_TILE + 1], positions[STREW_TILE + 1], later = 0, first = STREW_TILE + 1, i = 0;
+  uint32_t *hits = strew_hits_of(totals);
+  assert(list->count <= STREW_TILE);
+  for (; i < list->count; i++) {
+    uint64_t key = (uint64_t)list->keys[i] - (uint64_t)totals->updates.first_key;
+    if (key >= (uint64_t)totals->updates.key_count) break;
+    keys[later] = keys[first - 1] = list->keys[i];
+    positions[later] = positions[first - 1] = list->positions ? list->positions[i] : i;
+    later += hits[key] != 0;
+    first -= hits[key] == 0;
+    hits[key] += hits[key] < UINT32_MAX;
+  }
+  strew_update_list part = *list;
+  part.keys = keys + first;
+  part.positions = positions + first;
+  part.count = STREW_TILE + 1 - first;
+  part.keys_are_index = false;
+  if (part.count > 0) assign_totals(job, totals, &part);
+  part.keys = keys;
+  part.positions = positions;
+  part.count = later;
+  if (part.count > 0) combine(job, totals, &part);
+  return i;
+}
+
+static int64_t apply_block(const strew_job *job, strew_accumulation *totals,
+                           const strew_update_list *list) {
+  if (job->method.starts_from_first) return combine_from_first(job, totals, list);
+  int64_t done = combine(job, totals, list);
   if (totals->hits_kind != STREW_HITS_IGNORED) count_hits(job, totals, list, done);
   return done;
 }
@@ -170,7 +221,8 @@ static int64_t apply_block(const strew_job *job, strew_accumulation *totals,
 bool strew_can_apply_runs(const strew_job *job, int64_t stride) {
   const strew_method *method = &job->method;
   return job->width == 1 && stride == job->element_bytes && !method->is_staged &&
-         method->loops->runs && !job->sources && !job->problem->positions;
+         method->loops->runs && !method->starts_from_first && !job->sources &&
+         !job->problem->positions;
 }
 
 void strew_apply_runs(const strew_job *job, strew_accumulation *totals, const char *values,
@@ -187,9 +239,9 @@ void strew_apply_runs(const strew_job *job, strew_accumulation *totals, const ch
                      .count = count};
   job->method.loops->runs(&runs);
   if (totals->hits_kind == STREW_HITS_IGNORED) return;
-  int32_t *hits = strew_hits_of(totals);
+  uint32_t *hits = strew_hits_of(totals);
   for (int64_t r = 0; r < count; r++) {
-    hits[keys[r] - updates->first_key] += (int32_t)(starts[r + 1] - starts[r]);
+    hits[keys[r] - updates->first_key] += (uint32_t)(starts[r + 1] - starts[r]);
   }
 }
 
@@ -225,7 +277,11 @@ int64_t strew_apply(const strew_job *job, strew_accumulation *totals,
     return apply_block(job, totals, list);
   }
   /* A block is still in the first cache when its hits are counted. */
-  int64_t most = (counts ? 2 : 16) * job->executor.thresholds.tile, done = 0;
+  int64_t most = (job->method.starts_from_first ? 1
+                  : counts                      ? 2
+                                                : 16) *
+                 job->executor.thresholds.tile,
+          done = 0;
   while (done < list->count) {
     strew_update_list rest = *list;
     rest.keys += done;
@@ -241,18 +297,6 @@ int64_t strew_apply(const strew_job *job, strew_accumulation *totals,
     done += applied;
   }
   return done;
-}
-
-void strew_apply_first(const strew_job *job, const strew_accumulation *totals,
-                       const strew_update_list *list) {
-  const strew_loops *assigning = job->executor.kernels->assigning(job->method.accumulator_bytes);
-  strew_updates updates = updates_of(totals, list);
-  updates.combine = STREW_COMBINE_LAST;
-  if (job->sources) {
-    combine_edges(job, assigning, list, &updates);
-  } else {
-    combine_staged(job, assigning, &updates, no_weights);
-  }
 }
 
 void strew_apply_fill(const strew_job *job, const strew_accumulation *totals,

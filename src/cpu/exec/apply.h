@@ -11,9 +11,10 @@ typedef struct strew_update_list {
   int64_t count;
   char *values;
   int64_t stride;
-  int64_t first;        /* Position 0 is this update of the batch, where it has only one loop. */
-  int64_t end_position; /* If it is not 0, every position lies below it. */
-  bool keys_are_index;  /* They are the caller's memory, and so worth prefetching. */
+  int64_t first;          /* Position 0 is this update of the batch, where it has only one loop. */
+  const int64_t *numbers; /* With several batches, update i is number numbers[i] of its own. */
+  int64_t end_position;   /* If it is not 0, every position lies below it. */
+  bool keys_are_index;    /* They are the caller's memory, and so worth prefetching. */
   bool values_are_staged;
 } strew_update_list;
 
@@ -21,10 +22,6 @@ typedef struct strew_update_list {
  * positions, and any list of propagate's, is at most a tile long and has no such key. */
 int64_t strew_apply(const strew_job *job, strew_accumulation *totals,
                     const strew_update_list *list);
-
-/* Makes these updates the start of their totals, where there is no identity to start from. */
-void strew_apply_first(const strew_job *job, const strew_accumulation *totals,
-                       const strew_update_list *list);
 
 /* Whether strew_apply_runs can take values this far apart. */
 bool strew_can_apply_runs(const strew_job *job, int64_t stride);

@@ -48,7 +48,7 @@ static bool decode_rows(const strew_job *job, const strew_place *at, int64_t row
   return has_drops;
 }
 
-static void count_hits(int32_t *hits, const int64_t *keys, int64_t rows, int64_t width) {
+static void count_hits(uint32_t *hits, const int64_t *keys, int64_t rows, int64_t width) {
   for (int64_t i = 0; i < rows; i++, keys += width) {
     for (int64_t j = 0; j < width; j++) {
       if (keys[j] != STREW_DROPPED) hits[keys[j] * width + j]++;

@@ -62,7 +62,8 @@ static void sort_loops(strew_job *job, strew_problem *problem) {
   if (job->updates.count > 1) {
     strew_lengthen_inner_loop(problem->loops + independent - slice_loops, slice_loops);
   }
-  if (!job->method.is_stateless || problem->positions || job->updates.count == 1) {
+  if (!job->method.is_stateless || problem->positions || problem->source ||
+      job->updates.count == 1) {
     slice_loops = has_row;
   }
   int batch_loops = independent - slice_loops;

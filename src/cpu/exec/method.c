@@ -48,5 +48,7 @@ void strew_method_init(strew_method *method, const strew_kernels *kernels,
   method->is_stateless =
       problem->positions || (problem->include_self && !method->conversion && !method->is_staged &&
                              reduction->finish == STREW_FINISH_TOTAL);
+  method->starts_from_first =
+      !problem->include_self && !method->has_identity && !problem->positions;
   method->hits = hits_of(problem, method);
 }

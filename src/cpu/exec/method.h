@@ -27,6 +27,7 @@ typedef struct strew_method {
   bool reorders;
   strew_hits hits; /* This is for accumulators that are kept apart from the target. */
   bool has_identity;
+  bool starts_from_first; /* With nothing else to start from, a first hit sets its total. */
   char identity[STREW_MAX_ELEMENT_BYTES];
 } strew_method;
 

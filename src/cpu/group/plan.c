@@ -29,7 +29,7 @@ static void list_part(void *argument, int64_t item, int64_t worker) {
           tile[STREW_TILE + STREW_EXPANSION_SLACK];
   for (int64_t count; first < end; first += count) {
     count = strew_min(end - first, STREW_TILE);
-    key = strew_expand_offsets(offsets, key, first, count, tile);
+    key = strew_expand_offsets(offsets, l->plan->size, key, first, count, tile);
     memcpy(l->keys + first, tile, (size_t)count * sizeof *tile);
   }
 }

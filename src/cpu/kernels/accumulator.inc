@@ -63,12 +63,12 @@ static void T(finish_row)(strew_finish finish, char *row, int64_t width, int64_t
 }
 
 static void T(finish)(strew_finish finish, char *rows, int64_t count, int64_t width,
-                      const int32_t *hits, bool extra) {
+                      const uint32_t *hits, bool extra) {
   T(slot) *slots = (T(slot) *)rows;
   if (width == 1) {
 #pragma omp simd
     for (int64_t i = 0; i < count; i++) {
-      int32_t members = hits[i] + (extra | (hits[i] == 0));
+      uint32_t members = hits[i] + (extra | (hits[i] == 0));
       ACCUMULATOR total = slots[i].value, result = T(strew_finish)(finish, total, members);
       slots[i].value = hits[i] ? result : total;
     }

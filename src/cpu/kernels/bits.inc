@@ -6,7 +6,7 @@ typedef BITS T(unaligned) UNALIGNED;
 
 /* Either `hits` or `identity` may be NULL. */
 SPECIALIZED void T(restore_scalars_of)(T(unaligned) * results, const char *old, int64_t old_stride,
-                                       int64_t count, const int32_t *hits, const char *identity) {
+                                       int64_t count, const uint32_t *hits, const char *identity) {
   BITS unhit = identity ? *(const T(unaligned) *)identity : 0, first = *(const T(unaligned) *)old;
 #pragma omp simd
   for (int64_t i = 0; i < count; i++) {
@@ -18,7 +18,7 @@ SPECIALIZED void T(restore_scalars_of)(T(unaligned) * results, const char *old, 
 }
 
 /* The common cases get constants, which lets them vectorise. */
-static void T(restore_scalars)(char *elements, strew_plane old, int64_t count, const int32_t *hits,
+static void T(restore_scalars)(char *elements, strew_plane old, int64_t count, const uint32_t *hits,
                                const char *identity) {
   T(unaligned) *results = (T(unaligned) *)elements;
   if (old.stride == 0 && identity && !hits) {

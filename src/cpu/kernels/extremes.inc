@@ -50,45 +50,47 @@ SPECIALIZED void T(keep_extremes_in_block)(bool largest, T(element) *restrict ce
 }
 
 SPECIALIZED int64_t T(extremes_of)(bool largest, strew_updates u, strew_plane winners,
-                                   int64_t first) {
+                                   int64_t first, const int64_t *numbers) {
   bool is_packed = u.cells.step == sizeof(ELEMENT) && u.values.step == sizeof(ELEMENT);
   int64_t in_blocks = is_packed ? u.width - u.width % T(BLOCK) : 0;
   for (int64_t i = 0; i < u.count; i++) {
     if (!key_is_in_range(&u, i)) return i;
     char *cells = cells_of(&u, i), *values = values_of(&u, i);
-    char *numbers = winners.at + (u.keys[i] - u.first_key) * winners.stride;
-    int64_t position = first + (u.positions ? u.positions[i] : i), j = 0;
+    char *winner_row = winners.at + (u.keys[i] - u.first_key) * winners.stride;
+    int64_t position = numbers ? numbers[i] : first + (u.positions ? u.positions[i] : i), j = 0;
     /* A whole row is hit at once, so its first winner tells whether it has been. */
-    if (*(int64_t *)numbers < 0) {
+    if (*(int64_t *)winner_row < 0) {
       for (; j < u.width; j++) {
         T(keep_extreme)
         (largest, true, cells + j * u.cells.step, values + j * u.values.step,
-         numbers + j * winners.step, position);
+         winner_row + j * winners.step, position);
       }
       continue;
     }
     for (; j < in_blocks; j += T(BLOCK)) {
       T(element) *held = (T(element) *)cells + j;
       const T(element) *later = (const T(element) *)values + j;
-      T(keep_extremes_in_block)(largest, held, later, (int64_t *)numbers + j, position);
+      T(keep_extremes_in_block)(largest, held, later, (int64_t *)winner_row + j, position);
     }
     for (; j < u.width; j++) {
       T(keep_extreme)
       (largest, false, cells + j * u.cells.step, values + j * u.values.step,
-       numbers + j * winners.step, position);
+       winner_row + j * winners.step, position);
     }
   }
   return u.count;
 }
 
-static int64_t T(extremes)(const strew_updates *u, strew_plane winners, int64_t first) {
+static int64_t T(extremes)(const strew_updates *u, strew_plane winners, int64_t first,
+                           const int64_t *numbers) {
   assert(u->combine == STREW_COMBINE_MIN || u->combine == STREW_COMBINE_MAX);
   if (u->width == 1) {
     strew_updates scalars = *u;
     scalars.width = 1; /* As a constant, this removes the loops along a row. */
-    return u->combine == STREW_COMBINE_MAX ? T(extremes_of)(true, scalars, winners, first)
-                                           : T(extremes_of)(false, scalars, winners, first);
+    return u->combine == STREW_COMBINE_MAX
+               ? T(extremes_of)(true, scalars, winners, first, numbers)
+               : T(extremes_of)(false, scalars, winners, first, numbers);
   }
-  return u->combine == STREW_COMBINE_MAX ? T(extremes_of)(true, *u, winners, first)
-                                         : T(extremes_of)(false, *u, winners, first);
+  return u->combine == STREW_COMBINE_MAX ? T(extremes_of)(true, *u, winners, first, numbers)
+                                         : T(extremes_of)(false, *u, winners, first, numbers);
 }

@@ -74,8 +74,10 @@ typedef struct strew_loops {
   /* Adds each packed row times weights[i * weight_stride]. The row is always given by position. */
   void (*weighted_sum)(const strew_updates *updates, const char *weights, int64_t weight_stride);
   /* Keeps a min or max in cells of the values' own type. `winners` is laid out like the cells, and
-   * holds the position plus `first` of the value in each, or -1 before any has come. */
-  int64_t (*extremes)(const strew_updates *updates, strew_plane winners, int64_t first);
+   * holds the number of the update in each, or -1 before any has come. That is numbers[i] if there
+   * is such a list, and otherwise its position plus `first`. */
+  int64_t (*extremes)(const strew_updates *updates, strew_plane winners, int64_t first,
+                      const int64_t *numbers);
 } strew_loops;
 
 /* ---- Loops over packed accumulators ---- */
@@ -91,8 +93,8 @@ typedef struct strew_steps {
   void (*merge)(strew_combine combine, char *totals, const char *later, int64_t count,
                 const char *skipped);
   /* Row i has hits[i] + extra members, and is left alone if it has no hits. */
-  void (*finish)(strew_finish finish, char *rows, int64_t count, int64_t width, const int32_t *hits,
-                 bool extra);
+  void (*finish)(strew_finish finish, char *rows, int64_t count, int64_t width,
+                 const uint32_t *hits, bool extra);
   void (*finish_row)(strew_finish finish, char *row, int64_t width, int64_t members);
 } strew_steps;
 
@@ -113,7 +115,7 @@ typedef struct strew_plane_kernels {
   /* Puts `old` back in the packed rows that had no hits. With an `identity` the rows are scalars
    * of at most 8 bytes, which count as hit if they differ from it, and `hits` may be NULL. */
   void (*restore_unhit)(char *results, strew_plane old, int64_t rows, int64_t width,
-                        int64_t element_bytes, const int32_t *hits, const char *identity);
+                        int64_t element_bytes, const uint32_t *hits, const char *identity);
   /* Whether some packed element, of at most 8 bytes, has the bits of `wanted`. */
   bool (*contains)(const char *elements, int64_t count, int64_t element_bytes, const char *wanted);
 } strew_plane_kernels;

@@ -94,7 +94,7 @@ static void copy(strew_plane to, strew_plane from, int64_t rows, int64_t width,
 #include "cpu/kernels/bits.inc"
 
 static void restore_unhit(char *results, strew_plane old, int64_t rows, int64_t width,
-                          int64_t element_bytes, const int32_t *hits, const char *identity) {
+                          int64_t element_bytes, const uint32_t *hits, const char *identity) {
   if (width == 1 && element_bytes <= 8) {
     if (element_bytes == 1) restore_scalars_uint8_t(results, old, rows, hits, identity);
     if (element_bytes == 2) restore_scalars_uint16_t(results, old, rows, hits, identity);

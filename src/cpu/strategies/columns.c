@@ -79,7 +79,7 @@ static int64_t lead_of(const strew_job *job, int64_t width) {
 }
 
 static bool can_pack(const strew_job *job) {
-  if (!strew_can_buffer(job)) return false;
+  if (!strew_can_buffer(job) || job->method.starts_from_first) return false;
   int64_t width = block_width(job, true);
   return strew_buffer_bytes(job, job->key_count, width, true) <= strew_buffer_budget(job, width);
 }

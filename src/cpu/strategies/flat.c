@@ -17,6 +17,7 @@ typedef struct state {
   int64_t unit, items;  /* An item takes whole units of iterations. */
   bool keys_repeat;     /* Every tile has the same keys. */
   int64_t period_cells; /* If it is not 0, each period has this many cells, and they adjoin. */
+  int64_t *numbers;     /* For positions, these tell which update each iteration of a tile is. */
   int64_t slot_count;
   strew_buffers buffers, slots;
   strew_loop *loops;
@@ -132,6 +133,7 @@ static void apply_tile(const state *s, const strew_tile *tile, int64_t worker) {
   const strew_job *job = s->job;
   strew_region region = region_of(s, &tile->span);
   strew_update_list list = strew_list_tile(job, &s->tiling, tile, 0);
+  list.numbers = s->numbers;
   if (!job->method.is_stateless && !s->period_cells) {
     strew_selection kept;
     if (tile->has_drops) strew_select(job, &list, 0, region.key_count, &kept);
@@ -208,17 +210,27 @@ static strew_status run(const strew_job *job, const strew_sample *sample) {
   s.items = strew_item_count(executor, s.nest.count / s.unit,
                              strew_mul_saturate(s.unit, strew_update_work(job)));
   int64_t threads = strew_min(executor->threads, s.items);
+  if (job->problem->positions) s.numbers = strew_allocate_list(executor, s.tiling.length);
+  for (int64_t i = 0; s.numbers && i < s.tiling.length; i++) {
+    s.numbers[i] = i % s.batch_length / (s.batch_length / job->updates.count);
+  }
   if (!job->method.is_stateless) allocate_totals(&s, threads);
   return strew_transact(job, &(strew_schedule){threads, NULL, write_items, &s, false});
+}
+
+/* Dropping an update would shift the numbers of those after it. */
+static bool may_drop(const strew_term *term) {
+  return term->bounds == STREW_BOUNDS_DROP && !term->in_range;
 }
 
 static bool can_run(const strew_job *job) {
   enum { MOST_TOTAL_BYTES = 256 };
   const strew_method *method = &job->method;
-  if (job->batches.rank == 0 || job->sources || job->problem->positions) return false;
-  return method->is_stateless || (batch_length(job) <= job->executor.thresholds.tile &&
-                                  job->width * method->accumulator_bytes <= MOST_TOTAL_BYTES &&
-                                  (job->problem->include_self || method->has_identity));
+  if (job->batches.rank == 0 || job->sources) return false;
+  bool fits_a_tile = batch_length(job) <= job->executor.thresholds.tile;
+  if (job->problem->positions) return fits_a_tile && !may_drop(job->problem->terms);
+  return method->is_stateless ||
+         (fits_a_tile && job->width * method->accumulator_bytes <= MOST_TOTAL_BYTES);
 }
 
 const strew_strategy strew_flat = {"flat", can_run, run};

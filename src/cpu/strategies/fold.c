@@ -130,28 +130,19 @@ static int64_t find_groups(strew_sorted sorted, int64_t first, int64_t end, int6
   return last + 1;
 }
 
-/* Without an identity, each group's first update starts its total and the others follow. */
 static void apply_groups(const strew_job *job, const piece *p, const int64_t *starts, int64_t count,
                          strew_accumulation *totals) {
-  int64_t numbers[STREW_TILE], positions[STREW_TILE], tile = job->executor.thresholds.tile;
+  int64_t numbers[STREW_TILE], positions[STREW_TILE];
   const ordering order = *p->order;
-  bool starts_from_first = !job->problem->include_self && !job->method.has_identity;
-  strew_update_list list = list_of(job, p, numbers, positions, count);
-  if (starts_from_first) {
-    for (int64_t g = 0; g < count; g++) {
-      numbers[g] = g;
-      positions[g] = position_at(&order, starts[g]);
+  for (int64_t i = starts[0], group = 0, end = starts[count], some; i < end; i += some) {
+    some = strew_min(end - i, job->executor.thresholds.tile);
+    for (int64_t j = 0; j < some; j++) {
+      group += i + j == starts[group + 1];
+      numbers[j] = group;
+      positions[j] = position_at(&order, i + j);
     }
-    strew_apply_first(job, totals, &list);
-  }
-  for (int64_t i = starts[0], group = 0, end = starts[count]; i < end;) {
-    for (list.count = 0; i < end && list.count < tile; i++) {
-      group += i == starts[group + 1];
-      numbers[list.count] = group;
-      positions[list.count] = position_at(&order, i);
-      list.count += !starts_from_first || i != starts[group];
-    }
-    if (list.count > 0) strew_apply(job, totals, &list);
+    strew_update_list list = list_of(job, p, numbers, positions, some);
+    strew_apply(job, totals, &list);
   }
 }
 
@@ -164,7 +155,8 @@ static void fold_through_buffer(const state *s, const piece *p, void *buffer) {
     count = find_groups(p->order->sorted, i, p->end, s->open_keys, keys, starts);
     strew_accumulation totals;
     strew_open_listed(job, &p->region, keys, count, buffer, &totals);
-    totals.hits_kind = STREW_HITS_IGNORED; /* The starts give the counts. */
+    /* The starts give the counts. */
+    if (!job->method.starts_from_first) totals.hits_kind = STREW_HITS_IGNORED;
     totals.updates.scattered = true;
     apply_groups(job, p, starts, count, &totals);
     strew_commit_listed(job, &totals, keys, starts);

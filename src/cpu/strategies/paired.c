@@ -1,5 +1,5 @@
-/* The totals of a float mean must meet their updates in order, but its counts need not. So one
- * thread runs the plain loop while a second counts the hits. */
+/* Float totals must meet their updates in order, but hits can be counted apart from that. So one
+ * thread runs the plain loop while a second counts. */
 #include <string.h>
 
 #include "cpu/exec/feed.h"
@@ -11,7 +11,7 @@ typedef struct state {
   strew_accumulation totals;
 } state;
 
-static void count_hits(const strew_job *job, int32_t *hits) {
+static void count_hits(const strew_job *job, uint32_t *hits) {
   memset(hits, 0, (size_t)job->key_count * sizeof *hits);
   strew_tile tile;
   for (int64_t i = 0; i < job->updates.count; i += tile.span.count) {
@@ -48,14 +48,15 @@ static void write_pair(void *argument) {
 static strew_status run(const strew_job *job, const strew_sample *sample) {
   (void)sample;
   const strew_executor *executor = &job->executor;
-  state s = {.job = job,
-             .buffers = strew_allocate_buffers(executor, 2, strew_state_bytes(job, job->key_count))};
+  state s = {
+      .job = job,
+      .buffers = strew_allocate_buffers(executor, 2, strew_state_bytes(job, job->key_count))};
   int64_t threads = strew_min(executor->threads, 2);
   return strew_transact(job, &(strew_schedule){threads, NULL, write_pair, &s, true});
 }
 
 static bool can_run(const strew_job *job) {
-  return job->batches.count == 1 && !job->method.is_stateless &&
+  return job->batches.count == 1 && !job->method.is_stateless && !job->method.starts_from_first &&
          job->method.hits == STREW_HITS_COUNTED && strew_can_buffer(job) &&
          strew_state_bytes(job, job->key_count) <= strew_buffer_budget(job, job->width) / 2;
 }

@@ -39,7 +39,7 @@ static void run_block(const state *s, const strew_place *batch, int64_t key, int
   int64_t keys[STREW_TILE + STREW_EXPANSION_SLACK];
   for (int64_t count; first < end; first += count) {
     count = strew_min(end - first, thresholds->tile);
-    key = strew_expand_offsets(s->offsets, key, first, count, keys);
+    key = strew_expand_offsets(s->offsets, job->key_count, key, first, count, keys);
     strew_update_list list = {.keys = keys,
                               .count = count,
                               .values = values + first * stride,
@@ -99,7 +99,9 @@ static strew_status run(const strew_job *job, const strew_sample *sample) {
 
 static bool can_run(const strew_job *job) {
   const strew_plan *plan = strew_plan_of(job);
-  return plan && plan->offsets && !job->problem->gathers &&
+  /* It visits every group, which in place the updates have to pay for. */
+  bool is_affordable = job->problem->data || job->key_count / 8 <= job->updates.count;
+  return plan && plan->offsets && !job->problem->gathers && is_affordable &&
          (job->method.is_stateless ||
           (strew_can_buffer(job) && total_row_bytes(job) <= job->executor.thresholds.core_bytes));
 }

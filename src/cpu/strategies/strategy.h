@@ -14,7 +14,7 @@ typedef struct strew_strategy {
   strew_status (*run)(const strew_job *job, const strew_sample *sample);
 } strew_strategy;
 
-extern const strew_strategy strew_direct, strew_flat, strew_columns, strew_paired, strew_owners, strew_private,
-    strew_partition, strew_fold, strew_ranges, strew_masked, strew_read;
+extern const strew_strategy strew_direct, strew_flat, strew_columns, strew_paired, strew_owners,
+    strew_private, strew_partition, strew_fold, strew_ranges, strew_masked, strew_read;
 
 #endif
