@@ -218,15 +218,14 @@ static int64_t apply_block(const strew_job *job, strew_accumulation *totals,
   return done;
 }
 
-bool strew_can_apply_runs(const strew_job *job, int64_t stride) {
+bool strew_can_apply_runs(const strew_job *job) {
   const strew_method *method = &job->method;
-  return job->width == 1 && stride == job->element_bytes && !method->is_staged &&
-         method->loops->runs && !method->starts_from_first && !job->sources &&
-         !job->problem->positions;
+  return job->width == 1 && !method->is_staged && method->loops->runs &&
+         !method->starts_from_first && !job->sources && !job->problem->positions;
 }
 
 void strew_apply_runs(const strew_job *job, strew_accumulation *totals, const char *values,
-                      const int64_t *keys, const int64_t *starts, int64_t count) {
+                      int64_t stride, const int64_t *keys, const int64_t *starts, int64_t count) {
   const strew_updates *updates = &totals->updates;
   strew_runs runs = {.combine = updates->combine,
                      .reorders = job->method.reorders,
@@ -234,6 +233,7 @@ void strew_apply_runs(const strew_job *job, strew_accumulation *totals, const ch
                      .cell_stride = updates->cells.stride,
                      .first_key = updates->first_key,
                      .values = values,
+                     .value_stride = stride,
                      .keys = keys,
                      .starts = starts,
                      .count = count};
@@ -265,13 +265,13 @@ static int64_t apply_leading_runs(const strew_job *job, strew_accumulation *tota
     if (key >= (uint64_t)totals->updates.key_count) break;
   }
   if (starts[count] < count * length) return 0;
-  strew_apply_runs(job, totals, list->values, keys, starts, count);
+  strew_apply_runs(job, totals, list->values, list->stride, keys, starts, count);
   return starts[count];
 }
 
 int64_t strew_apply(const strew_job *job, strew_accumulation *totals,
                     const strew_update_list *list) {
-  bool seeks_runs = !list->positions && strew_can_apply_runs(job, list->stride);
+  bool seeks_runs = !list->positions && strew_can_apply_runs(job);
   bool counts = totals->hits_kind != STREW_HITS_IGNORED;
   if (list->positions || job->sources || !(seeks_runs || counts)) {
     return apply_block(job, totals, list);

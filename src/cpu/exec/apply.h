@@ -23,11 +23,10 @@ typedef struct strew_update_list {
 int64_t strew_apply(const strew_job *job, strew_accumulation *totals,
                     const strew_update_list *list);
 
-/* Whether strew_apply_runs can take values this far apart. */
-bool strew_can_apply_runs(const strew_job *job, int64_t stride);
+bool strew_can_apply_runs(const strew_job *job);
 /* Values starts[r] to starts[r + 1] all have keys[r], which is the accumulation's. */
 void strew_apply_runs(const strew_job *job, strew_accumulation *totals, const char *values,
-                      const int64_t *keys, const int64_t *starts, int64_t count);
+                      int64_t stride, const int64_t *keys, const int64_t *starts, int64_t count);
 
 /* Gives the results of a gather their `fill`. It ignores the keys. */
 void strew_apply_fill(const strew_job *job, const strew_accumulation *totals,

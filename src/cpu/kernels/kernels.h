@@ -53,13 +53,14 @@ typedef struct strew_grid_updates {
   bool skips; /* It passes over a key that is out of range, rather than stop at it. */
 } strew_grid_updates;
 
-/* Packed values starts[r] to starts[r + 1] all meet cell keys[r] - first_key. */
+/* Values starts[r] to starts[r + 1] all meet cell keys[r] - first_key. */
 typedef struct strew_runs {
   strew_combine combine;
   bool reorders; /* The values of a run may be combined in any order. */
   char *cells;
   int64_t cell_stride, first_key;
   const char *values;
+  int64_t value_stride;
   const int64_t *keys, *starts;
   int64_t count;
 } strew_runs;

@@ -5,16 +5,20 @@ SPECIALIZED T(accumulator) * T(cell_of_run)(const strew_runs *r, int64_t run) {
   return (T(accumulator) *)(r->cells + (r->keys[run] - r->first_key) * r->cell_stride);
 }
 
+SPECIALIZED ACCUMULATOR T(with_value)(strew_combine combine, ACCUMULATOR total, const char *value) {
+  return T(combine_one)(combine, total, WIDEN(*(const T(element) *)value));
+}
+
 SPECIALIZED ACCUMULATOR T(fold_in_order)(strew_combine combine, ACCUMULATOR total,
-                                         const T(element) * values, int64_t count) {
+                                         const char *values, int64_t stride, int64_t count) {
   for (int64_t i = 0; i < count; i++) {
-    total = T(combine_one)(combine, total, WIDEN(values[i]));
+    total = T(with_value)(combine, total, values + i * stride);
     KEEP_SCALAR();
   }
   return total;
 }
 
-/* Keeps a line of partial totals, which vector instructions advance together. */
+/* Takes packed values into a line of partial totals, which vector instructions advance together. */
 SPECIALIZED ACCUMULATOR T(fold_in_any_order)(strew_combine combine, ACCUMULATOR total,
                                              const T(element) * values, int64_t count) {
   enum { LINE = STREW_LINE_BYTES / sizeof(ACCUMULATOR) };
@@ -31,7 +35,7 @@ SPECIALIZED ACCUMULATOR T(fold_in_any_order)(strew_combine combine, ACCUMULATOR 
       KEEP_SCALAR();
     }
   }
-  return T(fold_in_order)(combine, total, values + at, count - at);
+  return T(fold_in_order)(combine, total, (const char *)(values + at), sizeof(ELEMENT), count - at);
 }
 
 #if defined(IS_FLOAT) || defined(IS_COMPLEX)
@@ -44,16 +48,16 @@ SPECIALIZED int64_t T(fold_side_by_side)(strew_combine combine, const strew_runs
   if (!are_distinct) return 0;
   int64_t count = strew_min(strew_min(starts[1] - starts[0], starts[2] - starts[1]),
                             strew_min(starts[3] - starts[2], starts[4] - starts[3]));
-  const T(element) *values = (const T(element) *)r->values;
-  const T(element) *as = values + starts[0], *bs = values + starts[1];
-  const T(element) *cs = values + starts[2], *ds = values + starts[3];
+  int64_t stride = r->value_stride;
+  const char *as = r->values + starts[0] * stride, *bs = r->values + starts[1] * stride;
+  const char *cs = r->values + starts[2] * stride, *ds = r->values + starts[3] * stride;
   ACCUMULATOR a = *T(cell_of_run)(r, run), b = *T(cell_of_run)(r, run + 1);
   ACCUMULATOR c = *T(cell_of_run)(r, run + 2), d = *T(cell_of_run)(r, run + 3);
   for (int64_t i = 0; i < count; i++) {
-    a = T(combine_one)(combine, a, WIDEN(as[i]));
-    b = T(combine_one)(combine, b, WIDEN(bs[i]));
-    c = T(combine_one)(combine, c, WIDEN(cs[i]));
-    d = T(combine_one)(combine, d, WIDEN(ds[i]));
+    a = T(with_value)(combine, a, as + i * stride);
+    b = T(with_value)(combine, b, bs + i * stride);
+    c = T(with_value)(combine, c, cs + i * stride);
+    d = T(with_value)(combine, d, ds + i * stride);
     KEEP_SCALAR();
   }
   *T(cell_of_run)(r, run) = a;
@@ -65,17 +69,18 @@ SPECIALIZED int64_t T(fold_side_by_side)(strew_combine combine, const strew_runs
 #endif
 
 SPECIALIZED void T(runs_of)(strew_combine combine, strew_runs r) {
+  bool takes_vectors = r.reorders && r.value_stride == sizeof(ELEMENT);
   int64_t done = 0;
   for (int64_t run = 0; run < r.count; run++) {
 #if defined(IS_FLOAT) || defined(IS_COMPLEX)
     if (run % 4 == 0) {
-      done = !r.reorders && run + 4 <= r.count ? T(fold_side_by_side)(combine, &r, run) : 0;
+      done = !takes_vectors && run + 4 <= r.count ? T(fold_side_by_side)(combine, &r, run) : 0;
     }
 #endif
     T(accumulator) *cell = T(cell_of_run)(&r, run);
-    const T(element) *values = (const T(element) *)r.values + r.starts[run] + done;
+    const char *values = r.values + (r.starts[run] + done) * r.value_stride;
     int64_t count = r.starts[run + 1] - r.starts[run] - done;
-    *cell = r.reorders ? T(fold_in_any_order)(combine, *cell, values, count)
-                       : T(fold_in_order)(combine, *cell, values, count);
+    *cell = takes_vectors ? T(fold_in_any_order)(combine, *cell, (const T(element) *)values, count)
+                          : T(fold_in_order)(combine, *cell, values, r.value_stride, count);
   }
 }

@@ -19,7 +19,8 @@ static void apply_as_runs(const state *s, strew_accumulation *totals, const char
   for (int64_t key = totals->region.first_key, count; key < end; key += count) {
     count = strew_min(end - key, STREW_TILE);
     for (int64_t i = 0; i < count; i++) keys[i] = key + i;
-    strew_apply_runs(s->job, totals, values, keys, s->offsets + key, count);
+    strew_apply_runs(s->job, totals, values, s->job->updates.inner->values, keys, s->offsets + key,
+                     count);
   }
 }
 
@@ -32,7 +33,7 @@ static void run_block(const state *s, const strew_place *batch, int64_t key, int
   strew_open(job, &region, buffer, &totals);
   char *values = job->problem->values + batch->values;
   int64_t first = s->offsets[key], end = s->offsets[end_key], stride = job->updates.inner->values;
-  if (strew_can_apply_runs(job, stride) && end - first >= (end_key - key) * thresholds->run / 4) {
+  if (strew_can_apply_runs(job) && end - first >= (end_key - key) * thresholds->run / 4) {
     apply_as_runs(s, &totals, values);
     first = end;
   }

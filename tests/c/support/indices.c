@@ -54,17 +54,17 @@ static int64_t in_range(const index_style *style, choices *random, int64_t numbe
 /* Just outside the axis, far outside it, or inside it once cut to 32 bits. */
 static wide_int stray_value(choices *random, strew_dtype dtype, int64_t extent, bool modest) {
   int64_t near = choose(random, 2 * extent + 2);
-  const wide_int strays[] = {extent,
-                             -extent - 1,
-                             -1,
-                             extent + near,
-                             -extent - near,
-                             smallest_integer(dtype),
-                             largest_integer(dtype),
-                             largest_integer(dtype) - near,
-                             largest_integer(dtype) / 2 + 1,
-                             ((wide_int)1 << 32) + near / 2};
-  wide_int value = strays[choose(random, modest ? 6 : COUNT_OF(strays))];
+  const wide_int out_of_range[] = {extent,
+                                   -extent - 1,
+                                   -1,
+                                   extent + near,
+                                   -extent - near,
+                                   smallest_integer(dtype),
+                                   largest_integer(dtype),
+                                   largest_integer(dtype) - near,
+                                   largest_integer(dtype) / 2 + 1,
+                                   ((wide_int)1 << 32) + near / 2};
+  wide_int value = out_of_range[choose(random, modest ? 6 : COUNT_OF(strays))];
   return value < smallest_integer(dtype) ? extent : value;
 }
 
