@@ -80,6 +80,20 @@ TEST(the_reference_knows_every_reduction) {
   CHECK(reduction_count() == count);
 }
 
+TEST(a_reduction_refuses_the_kinds_that_it_does_not_take) {
+  for (int r = 0, count = library_reduction_count(); r < count; r++) {
+    reduction_rule rule = rule_of((strew_reduce)r);
+    for (strew_dtype dtype = STREW_BOOL; dtype < STREW_PLAN; dtype++) {
+      char cell[MAX_ELEMENT_BYTES] = {0}, value[MAX_ELEMENT_BYTES] = {0};
+      strew_tensor data = TENSOR(dtype, cell, 1);
+      note("\"%s\" on %s", rule.name, facts_of(dtype).name);
+      strew_status status = strew_scatter(NULL, &data, &data, &INDEX(0), &TENSOR(dtype, value, 1),
+                                          0, (strew_reduce)r, NULL);
+      CHECK(status == (rule_takes(&rule, facts_of(dtype).kind) ? STREW_OK : STREW_ERROR_TYPE));
+    }
+  }
+}
+
 TEST(the_generator_draws_every_reduction_on_every_type) {
   for (int r = 0, count = library_reduction_count(); r < count; r++) {
     const strew_reduction *reduction = strew_reduction_of((strew_reduce)r);
@@ -157,7 +171,7 @@ static accumulator describe(strew_accumulator which) {
   switch (which) {
 #define DESCRIBE(tag, name, type, part) \
   case STREW_IN_##tag:                  \
-    return (accumulator){#name, sizeof(type), part, combine_identity_##name};
+    return (accumulator){#tag, sizeof(type), part, combine_identity_##name};
     ACCUMULATORS(DESCRIBE)
     case STREW_IN_BITS:
       break;
@@ -197,7 +211,7 @@ TEST(an_identity_changes_no_bit) {
     accumulator in = describe(accumulators[a]);
     int identities = 0;
     for (int c = 0; c < COUNT_OF(combines); c++) {
-      note("the identity of %s in %s, in src/core/steps.inc", combines[c].name, in.name);
+      note("the identity of %s for STREW_IN_%s, in src/core/steps.inc", combines[c].name, in.name);
       identities += check_identity(in, combines[c].combine);
     }
     CHECK(identities > 0);

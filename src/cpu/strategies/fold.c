@@ -85,11 +85,8 @@ static int64_t position_at(const ordering *order, int64_t i) {
   return order->offsets ? order->offsets[position] : position;
 }
 
-static strew_update_list list_of(const strew_job *job, const piece *p, const int64_t *keys,
-                                 const int64_t *positions, int64_t count) {
-  return (strew_update_list){.keys = keys,
-                             .positions = positions,
-                             .count = count,
+static strew_update_list list_of(const strew_job *job, const piece *p, int64_t count) {
+  return (strew_update_list){.count = count,
                              .values = p->values,
                              .stride = p->order->offsets ? 1 : job->updates.inner->values};
 }
@@ -107,7 +104,9 @@ static void fold_into_target(const strew_job *job, const piece *p) {
       keys[j] = strew_key_at(&order.sorted, i + j);
       positions[j] = position_at(&order, i + j);
     }
-    strew_update_list list = list_of(job, p, keys, positions, count);
+    strew_update_list list = list_of(job, p, count);
+    list.keys = keys;
+    list.positions = positions;
     strew_apply(job, &totals, &list);
   }
 }
@@ -141,7 +140,9 @@ static void apply_groups(const strew_job *job, const piece *p, const int64_t *st
       numbers[j] = group;
       positions[j] = position_at(&order, i + j);
     }
-    strew_update_list list = list_of(job, p, numbers, positions, some);
+    strew_update_list list = list_of(job, p, some);
+    list.keys = numbers;
+    list.positions = positions;
     strew_apply(job, totals, &list);
   }
 }

@@ -102,6 +102,9 @@ void case_generate(test_case *test, choices *draws, const case_limits *limits) {
   *test = (test_case){.function = choose_function(draws)};
   bool spoils = one_in(draws, limits->spoil_odds);
   strew_dtype dtype = choose_type_and_reduction(test, draws);
+  /* A case may go on to get a fault of its own, and with two the status would be open. */
+  reduction_rule rule = rule_of(test->reduce);
+  if (!rule_takes(&rule, facts_of(dtype).kind)) test->reduce = STREW_ADD;
   choose_options(test, draws);
   if (spoils) test->options.order = STREW_ORDER_EXACT;
   add_target_and_indices(test, draws, limits, dtype);

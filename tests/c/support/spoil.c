@@ -49,6 +49,9 @@ void spoil_inputs(test_case *test, choices *draws) {
   switch (choose(draws, 6)) {
     case 0:
       test->reduce = (strew_reduce)choose(draws, reduction_count() + 2);
+      if (test->function == CALL_SEGMENT_REDUCE_ARG && rule_of(test->reduce).refused_kinds) {
+        test->reduce = STREW_ADD; /* Otherwise the call could have two faults. */
+      }
       break;
     case 1:
       test->options.bounds = (strew_bounds)(4 + choose(draws, 3));
