@@ -18,8 +18,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${STREW_WERROR})
 
 # A switch that misses a reduction or a type must not compile.
-# The last two flags keep float results exact, whatever flags an embedding project sets. The last lets a
-# square root be one instruction, since the library does not link libm.
+# On the second line, two flags keep float results exact, whatever flags an embedding project sets.
+# The third lets a square root be one instruction, since the library does not link libm.
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wvla;-Wstrict-prototypes;-Werror=switch>"
   "$<$<COMPILE_LANGUAGE:C>:-fno-fast-math;-ffp-contract=off;-fno-math-errno>")

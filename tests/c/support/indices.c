@@ -64,7 +64,7 @@ static wide_int stray_value(choices *random, strew_dtype dtype, int64_t extent, 
                                    largest_integer(dtype) - near,
                                    largest_integer(dtype) / 2 + 1,
                                    ((wide_int)1 << 32) + near / 2};
-  wide_int value = out_of_range[choose(random, modest ? 6 : COUNT_OF(strays))];
+  wide_int value = out_of_range[choose(random, modest ? 6 : COUNT_OF(out_of_range))];
   return value < smallest_integer(dtype) ? extent : value;
 }
 
