@@ -66,11 +66,15 @@ static void T(finish)(strew_finish finish, char *rows, int64_t count, int64_t wi
                       const uint32_t *hits, bool extra) {
   T(slot) *slots = (T(slot) *)rows;
   if (width == 1) {
+    /* If Clang could see that these are the same totals, it would divide those without hits by 1
+     * rather than keep them, which changes the bits of a signalling NaN. */
+    const T(slot) *unhit = slots;
+    __asm__("" : "+r"(unhit));
 #pragma omp simd
     for (int64_t i = 0; i < count; i++) {
       uint32_t members = hits[i] + (extra | (hits[i] == 0));
-      ACCUMULATOR total = slots[i].value, result = T(strew_finish)(finish, total, members);
-      slots[i].value = hits[i] ? result : total;
+      ACCUMULATOR kept = unhit[i].value, result = T(strew_finish)(finish, slots[i].value, members);
+      slots[i].value = hits[i] ? result : kept;
     }
     return;
   }
