@@ -131,10 +131,10 @@ def test_explain_changes_nothing(dtype):
 
 def test_explain_reports_what_a_call_then_does():
     strew.set_num_threads(2)
-    args = (np.ones((50_000, 32), "f4"), np.arange(50_000) * 7 % 5000, 5000, "mean")
+    args = (np.ones((50_000, 256), "f4"), np.arange(50_000) * 7 % 5000, 5000, "mean")
     how = strew.explain(strew.segment_reduce, *args)
     assert how == probe(lambda: strew.segment_reduce(*args))[1]
-    assert sorted(how.loops) == [("slice", 32), ("updates", 50_000)]
+    assert sorted(how.loops) == [("slice", 256), ("updates", 50_000)]
     assert (how.threads, how.instruction_set in INSTRUCTION_SETS) == (2, True)
     assert how.scratch_bytes > 0
     with pytest.raises(dataclasses.FrozenInstanceError):

@@ -112,19 +112,19 @@ static strew_plane follow_edges(const strew_job *job, const strew_update_list *l
 
 /* Unless `staged_loops` is NULL, it takes the place of the method's own. */
 static int64_t combine_edges(const strew_job *job, const strew_loops *staged_loops,
-                             const strew_update_list *list, strew_updates *updates) {
+                             const strew_update_list *list, strew_updates updates) {
   const strew_method *method = &job->method;
   assert(job->slice_rows.count == 1);
   int64_t rows[STREW_TILE], packed_weights[STREW_TILE];
-  strew_plane weights = follow_edges(job, list, updates, rows, packed_weights);
-  if (staged_loops) return combine_staged(job, staged_loops, updates, weights);
-  if (!weights.at) return loop_for(job, updates)(updates);
-  if (method->combine != STREW_COMBINE_SUM || updates->cells.step != job->element_bytes ||
-      updates->values.step != job->element_bytes) {
-    return combine_staged(job, method->staged_loops, updates, weights);
+  strew_plane weights = follow_edges(job, list, &updates, rows, packed_weights);
+  if (staged_loops) return combine_staged(job, staged_loops, &updates, weights);
+  if (!weights.at) return loop_for(job, &updates)(&updates);
+  if (method->combine != STREW_COMBINE_SUM || updates.cells.step != job->element_bytes ||
+      updates.values.step != job->element_bytes) {
+    return combine_staged(job, method->staged_loops, &updates, weights);
   }
-  method->loops->weighted_sum(updates, weights.at, weights.stride);
-  return updates->count;
+  method->loops->weighted_sum(&updates, weights.at, weights.stride);
+  return updates.count;
 }
 
 static int64_t keep_extremes(const strew_job *job, const strew_updates *updates,
@@ -158,7 +158,7 @@ static int64_t combine(const strew_job *job, const strew_accumulation *totals,
   strew_updates updates = updates_of(totals, list);
   if (job->problem->positions) return keep_extremes(job, &updates, list);
   if (job->sources) {
-    return combine_edges(job, method->is_staged ? method->staged_loops : NULL, list, &updates);
+    return combine_edges(job, method->is_staged ? method->staged_loops : NULL, list, updates);
   }
   /* Staging also writes out a value that is repeated along its row, for the vector loops. */
   bool repeats = updates.values.step == 0 && updates.width >= FEWEST_TO_REPEAT && method->steps &&
@@ -175,7 +175,7 @@ static void assign_totals(const strew_job *job, const strew_accumulation *totals
   strew_updates updates = updates_of(totals, list);
   updates.combine = STREW_COMBINE_LAST;
   if (job->sources) {
-    combine_edges(job, assigning, list, &updates);
+    combine_edges(job, assigning, list, updates);
   } else {
     combine_staged(job, assigning, &updates, no_weights);
   }

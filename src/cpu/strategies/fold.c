@@ -149,7 +149,7 @@ static void apply_groups(const strew_job *job, const piece *p, const int64_t *st
 
 static void fold_through_buffer(const state *s, const piece *p, void *buffer) {
   const strew_job *job = s->job;
-  int64_t keys[STREW_TILE], starts[STREW_TILE + 1];
+  int64_t keys[STREW_TILE], starts[STREW_TILE + 1] = {0};
   strew_region_back_up(job, &p->region, p->region.target);
   strew_region_copy_in(job, &p->region, false);
   for (int64_t i = p->first, count; i < p->end; i = starts[count]) {
