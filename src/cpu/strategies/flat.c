@@ -1,8 +1,6 @@
 /* Many small batches, or a few lanes side by side. Setting up each would cost more than its updates
  * do, so their loops join those of the updates, and a batch's offset becomes part of its keys. One
  * tile, and so one kernel call, then serves many batches. */
-#include <assert.h>
-
 #include "core/key_space.h"
 #include "cpu/exec/feed.h"
 #include "cpu/strategies/strategy.h"
@@ -82,7 +80,6 @@ static void number_keys(state *s, int64_t *offsets) {
 /* Totals for all the cells of a tile are cheaper than a list, where the updates are many. */
 static int64_t dense_period_cells(const state *s) {
   const strew_job *job = s->job;
-  assert(job->updates.count > 0);
   int64_t cells = strew_mul_saturate(job->key_count, s->tiling.period / job->updates.count);
   int64_t repeats = s->tiling.length / s->tiling.period;
   bool adjoin = job->is_dense && s->space.origin == 0 &&
@@ -200,7 +197,9 @@ static strew_status run(const strew_job *job, const strew_sample *sample) {
   state s = {.job = job, .loops = strew_scratch_allocate(executor->env, loop_bytes)};
   if (!s.loops) return strew_scratch_status(executor->env);
   order_loops(&s);
-  strew_tile_nest(executor, &s.nest, true, &s.tiling);
+  /* Given a const pointer into `s`, the analyzer would assume that all of `s` stays as it is. */
+  const strew_nest nest = s.nest;
+  strew_tile_nest(executor, &nest, true, &s.tiling);
   int64_t *offsets = strew_allocate_list(executor, s.tiling.length);
   if (!offsets) return strew_scratch_status(executor->env);
   number_keys(&s, offsets);
@@ -213,10 +212,9 @@ static strew_status run(const strew_job *job, const strew_sample *sample) {
   s.items = strew_item_count(executor, s.nest.count / s.unit,
                              strew_mul_saturate(s.unit, strew_update_work(job)));
   int64_t threads = strew_min(executor->threads, s.items);
-  int64_t width = strew_max(s.batch_length / strew_max(job->updates.count, 1), 1);
   if (job->problem->positions) s.numbers = strew_allocate_list(executor, s.tiling.length);
   for (int64_t i = 0; s.numbers && i < s.tiling.length; i++) {
-    s.numbers[i] = i % s.batch_length / width;
+    s.numbers[i] = i % s.batch_length / (s.batch_length / job->updates.count);
   }
   if (!job->method.is_stateless) allocate_totals(&s, threads);
   return strew_transact(job, &(strew_schedule){threads, NULL, write_items, &s, false});
