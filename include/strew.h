@@ -106,8 +106,15 @@ typedef enum strew_bounds {
   STREW_BOUNDS_RAISE = 0,
   STREW_BOUNDS_DROP = 1, /* an update is skipped; a read gives `fill` */
   STREW_BOUNDS_CLIP = 2,
-  STREW_BOUNDS_WRAP = 3
+  STREW_BOUNDS_WRAP = 3,
+  /* As STREW_BOUNDS_RAISE, but a device's call does not wait to learn of a bad index. It succeeds,
+   * leaves `out` as it was (a new result is all zero bits), and records the error on the device. */
+  STREW_BOUNDS_DEFER = 4
 } strew_bounds;
+
+/* Waits for the devices in use, then returns the first error that one has recorded, and clears it.
+ * A later call that raises or defers also returns an error that it finds, before doing anything. */
+STREW_API strew_status strew_check(void);
 
 typedef enum strew_order {
   STREW_ORDER_EXACT = 0,

@@ -25,6 +25,7 @@ static bool is_bounds_mode(strew_bounds bounds) {
     case STREW_BOUNDS_DROP:
     case STREW_BOUNDS_CLIP:
     case STREW_BOUNDS_WRAP:
+    case STREW_BOUNDS_DEFER:
       return true;
   }
   return false;

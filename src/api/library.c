@@ -16,6 +16,11 @@ const char *strew_instruction_set(void) { return strew_cpu_isa_name(); }
 
 const char *strew_cpu_strategy_name(int i) { return strew_cpu_strategy_at(i); }
 
+strew_status strew_check(void) {
+  strew_clear_message();
+  return STREW_OK;
+}
+
 void strew_release_memory(void) { strew_release_backends_memory(); }
 
 static strew_status check_threads(int64_t threads) {

@@ -18,6 +18,7 @@ void strew_index_term(const strew_request *request, const strew_indexer *indexer
                        .operand = &indexer->view,
                        .component = indexer->component,
                        .plan = indexer->plan};
+  if (term->bounds == STREW_BOUNDS_DEFER) term->bounds = STREW_BOUNDS_RAISE;
   /* An empty axis has no end to clip to, and nothing to wrap into. */
   if (extent == 0 && term->bounds != STREW_BOUNDS_DROP) term->bounds = STREW_BOUNDS_RAISE;
   if (!indexer->plan) return;

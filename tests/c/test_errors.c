@@ -142,7 +142,7 @@ TEST(errors_of_groups) {
 
 TEST(errors_of_options) {
   strew_tensor row = INDEX(0);
-  REFUSES(add_rows(&row, &scalar, &(strew_options){.bounds = (strew_bounds)4}), VALUE, "bounds");
+  REFUSES(add_rows(&row, &scalar, &(strew_options){.bounds = (strew_bounds)5}), VALUE, "bounds");
   REFUSES(add_rows(&row, &scalar, &(strew_options){.order = (strew_order)2}), VALUE, "order");
   REFUSES(add_rows(&row, &scalar, &(strew_options){.unused[4] = true}), VALUE, "reserved");
   REFUSES(add_rows(&row, &scalar, &(strew_options){.reserved[10] = 1}), VALUE, "reserved");

@@ -124,6 +124,7 @@ SPECIALIZED bool resolve_of(strew_bounds bounds, int64_t *keys, const int64_t *v
 static bool resolve(int64_t *keys, const int64_t *values, int64_t count, strew_key_rule rule) {
   switch (rule.bounds) {
     case STREW_BOUNDS_RAISE:
+    case STREW_BOUNDS_DEFER:
     case STREW_BOUNDS_DROP:
       break;
     case STREW_BOUNDS_CLIP:

@@ -46,7 +46,7 @@ void case_print(const test_case *test) {
       "scatter",        "scatter_slices",     "index_put", "scatter_nd", "put_along_axis",
       "gather",         "gather_slices",      "index_get", "gather_nd",  "take_along_axis",
       "segment_reduce", "segment_reduce_arg", "propagate"};
-  static const char *const bounds[] = {"raise", "drop", "clip", "wrap"};
+  static const char *const bounds[] = {"raise", "drop", "clip", "wrap", "defer"};
   static const char *const orders[] = {"exact", "any"};
   static const char *const destinations[] = {"separate out", "in place", "new result"};
   static const char *const plans[] = {"", ", plan", ", plan from offsets"};

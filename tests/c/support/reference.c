@@ -10,7 +10,7 @@ static int64_t resolve(wide_int value, int64_t extent, strew_bounds bounds, bool
   if (allow_negative && value < 0 && value >= -extent) value += extent;
   if (value >= 0 && value < extent) return (int64_t)value;
   if (bounds == STREW_BOUNDS_DROP) return DROPPED;
-  if (bounds == STREW_BOUNDS_RAISE || extent == 0) return REFUSED;
+  if (bounds == STREW_BOUNDS_RAISE || bounds == STREW_BOUNDS_DEFER || extent == 0) return REFUSED;
   if (bounds == STREW_BOUNDS_CLIP) return value < 0 ? 0 : extent - 1;
   return (int64_t)((value % extent + extent) % extent);
 }
@@ -161,7 +161,7 @@ static void run_scatter(const test_case *test, const walk *path, const array *up
 static strew_status check_options_and_types(const test_case *test, strew_dtype dtype) {
   function f = test->function;
   type_kind kind = facts_of(dtype).kind;
-  if (test->options.bounds > STREW_BOUNDS_WRAP || test->options.order > STREW_ORDER_ANY) {
+  if (test->options.bounds > STREW_BOUNDS_DEFER || test->options.order > STREW_ORDER_ANY) {
     return STREW_ERROR_VALUE;
   }
   if (kind == KIND_INVALID) return STREW_ERROR_TYPE;

@@ -54,7 +54,7 @@ void spoil_inputs(test_case *test, choices *draws) {
       }
       break;
     case 1:
-      test->options.bounds = (strew_bounds)(4 + choose(draws, 3));
+      test->options.bounds = (strew_bounds)(5 + choose(draws, 3));
       break;
     case 2:
       test->options.order = (strew_order)2;
