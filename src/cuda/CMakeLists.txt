@@ -9,8 +9,11 @@ if(NOT STREW_CUDA)
   return()
 endif()
 
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  set(CMAKE_CUDA_ARCHITECTURES 80-real 90) # the second also brings PTX, for later GPUs
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT "$ENV{CUDAARCHS}" STREQUAL "")
+  set(CMAKE_CUDA_ARCHITECTURES $ENV{CUDAARCHS}) # CMake reads it only in a new build folder.
+elseif(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90) # The last also brings PTX, for any later GPU.
+  set(default_architectures ON)
 endif()
 include(CheckLanguage)
 check_language(CUDA)
@@ -22,6 +25,9 @@ enable_language(CUDA)
 if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12.1)
   message(STATUS "strew: nvcc is older than 12.1, so there will be no CUDA back end")
   return()
+endif()
+if(default_architectures AND CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
+  list(APPEND CMAKE_CUDA_ARCHITECTURES 100-real 120-real)
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cu)
@@ -41,6 +47,9 @@ set_source_files_properties(${slow_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSIO
 # These give the CPU's bits: no fused multiply-add, no flushed subnormals, and exact division.
 target_compile_options(strew_cuda PRIVATE
   "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--ftz=false;--prec-div=true>")
+# Each file is compiled for all architectures at once, since there are only a few files.
+target_compile_options(strew_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--threads=0>)
+target_link_libraries(strew_cuda PRIVATE ${CMAKE_DL_LIBS})
 # The application may hold another CUDA runtime, whose symbols must not mix with this one's.
 target_link_options(strew_cuda PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
 

@@ -1,4 +1,7 @@
 /* Devices, streams and memory, through the CUDA runtime. */
+#include <cuda.h>
+#include <dlfcn.h>
+
 #include <map>
 #include <mutex>
 
@@ -8,14 +11,56 @@
 namespace strew::platform {
 namespace {
 
+/* The runtime keeps its last error, and the next launch would take it for its own. */
+void forget_error() { static_cast<void>(cudaGetLastError()); }
+
+/* The runtime takes a thread that has no context to be on device 0, and selecting that device again
+ * would create a context there. Only the driver can tell the two apart, and go back to none. */
+constexpr int kNoDevice = -1;
+
+/* The back end is not used until `require_device` has found the driver. */
+void *driver_function(const char *name) { return dlsym(dlopen("libcuda.so.1", RTLD_LAZY), name); }
+
+int current_device() {
+  static const auto get_device =
+      reinterpret_cast<CUresult (*)(CUdevice *)>(driver_function("cuCtxGetDevice"));
+  CUdevice device;
+  return get_device(&device) == CUDA_SUCCESS ? device : kNoDevice;
+}
+
+void restore_device(int device) {
+  static const auto set_context =
+      reinterpret_cast<CUresult (*)(CUcontext)>(driver_function("cuCtxSetCurrent"));
+  if (device == kNoDevice) {
+    set_context(nullptr);
+  } else if (cudaSetDevice(device) != cudaSuccess) {
+    forget_error();
+  }
+}
+
 /* strew keeps a pool for each device, since the default pool's settings are the application's. */
 std::map<int, cudaMemPool_t> pools;
 std::mutex pools_mutex;
 
-cudaMemPool_t pool_of(const strew_env &env) {
+/* Some virtual GPUs do not. */
+bool supports_pools(int device) {
+  int supported = 0;
+  if (cudaDeviceGetAttribute(&supported, cudaDevAttrMemoryPoolsSupported, device) != cudaSuccess) {
+    forget_error();
+  }
+  return supported != 0;
+}
+
+cudaMemPool_t find_pool(int device) {
+  const std::lock_guard<std::mutex> lock(pools_mutex);
+  const auto found = pools.find(device);
+  return found == pools.end() ? nullptr : found->second;
+}
+
+cudaMemPool_t create_pool(const strew_env &env) {
   const std::lock_guard<std::mutex> lock(pools_mutex);
   cudaMemPool_t &pool = pools[env.device.id];
-  if (pool) return pool;
+  if (pool) return pool; /* Another thread was first. */
 
   cudaMemPoolProps properties = {};
   properties.allocType = cudaMemAllocationTypePinned;
@@ -30,13 +75,50 @@ cudaMemPool_t pool_of(const strew_env &env) {
   return pool;
 }
 
-/* The runtime keeps its last error, and the next launch would take it for its own. */
-void forget_error() { static_cast<void>(cudaGetLastError()); }
+/* A graph owns the memory that is allocated during its capture, even if a pool is named. So the
+ * usual case need not ask about the stream, and a capture need not create a pool. */
+cudaError_t try_to_allocate(const strew_env &env, size_t bytes, void **memory) {
+  const cudaStream_t stream = stream_of(env);
+  if (const cudaMemPool_t pool = find_pool(env.device.id)) {
+    return cudaMallocFromPoolAsync(memory, bytes, pool, stream);
+  }
+  if (supports_pools(env.device.id)) {
+    return is_capturing(env) ? cudaMallocAsync(memory, bytes, stream)
+                             : cudaMallocFromPoolAsync(memory, bytes, create_pool(env), stream);
+  }
+  if (is_capturing(env)) {
+    fail(env, STREW_ERROR_DEVICE,
+         "this call cannot be captured in a CUDA graph: it allocates, and CUDA device %d has no "
+         "memory pools",
+         env.device.id);
+  }
+  return cudaMalloc(memory, bytes);
+}
+
+/* CUB may report a missing image as an invalid function. The last three mean that there is only
+ * PTX for the device, and that the driver cannot compile it. */
+bool means_no_image(cudaError_t error) {
+  return error == cudaErrorNoKernelImageForDevice || error == cudaErrorInvalidDeviceFunction ||
+         error == cudaErrorUnsupportedPtxVersion || error == cudaErrorJitCompilerNotFound ||
+         error == cudaErrorJitCompilationDisabled;
+}
+
+[[noreturn]] void fail_without_image(const strew_env &env, cudaError_t error) {
+  int major = 0;
+  int minor = 0;
+  cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, env.device.id);
+  cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, env.device.id);
+  forget_error();
+  fail(env, STREW_ERROR_DEVICE,
+       "strew has no kernels that CUDA device %d can run; build it again with CUDAARCHS=%d%d (%s)",
+       env.device.id, major, minor, cudaGetErrorName(error));
+}
 
 } // namespace
 
 void check(const strew_env &env, cudaError_t error, const char *doing) {
   if (error == cudaSuccess) return;
+  if (means_no_image(error)) fail_without_image(env, error);
   forget_error();
   fail(env, error == cudaErrorMemoryAllocation ? STREW_ERROR_MEMORY : STREW_ERROR_DEVICE,
        "CUDA failed while %s: %s (%s)", doing, cudaGetErrorString(error), cudaGetErrorName(error));
@@ -65,9 +147,8 @@ void require_device(const strew_env &env) {
 }
 
 int enter_device(const strew_env &env) {
-  int previous = 0;
-  check(env, cudaGetDevice(&previous), "asking for the current device");
-  if (previous != env.device.id) {
+  const int previous = current_device();
+  if (previous == kNoDevice || previous != env.device.id) {
     require_device(env);
     check(env, cudaSetDevice(env.device.id), "selecting a device");
   }
@@ -75,7 +156,8 @@ int enter_device(const strew_env &env) {
 }
 
 void leave_device(const strew_env &env, int previous) noexcept {
-  if (previous != env.device.id && cudaSetDevice(previous) != cudaSuccess) forget_error();
+  /* A thread with no context was on device 0 already, and its next call is cheaper with one. */
+  if (std::max(previous, 0) != env.device.id) restore_device(previous);
 }
 
 bool is_capturing(const strew_env &env) {
@@ -90,10 +172,7 @@ void wait_for_device() noexcept {
 
 void *allocate(const strew_env &env, size_t bytes) {
   void *memory = nullptr;
-  /* A graph owns the memory that it allocates, so capture needs no pool. */
-  const cudaError_t error =
-      is_capturing(env) ? cudaMallocAsync(&memory, bytes, stream_of(env))
-                        : cudaMallocFromPoolAsync(&memory, bytes, pool_of(env), stream_of(env));
+  const cudaError_t error = try_to_allocate(env, bytes, &memory);
   if (error == cudaErrorMemoryAllocation) {
     forget_error();
     return nullptr;
@@ -103,20 +182,27 @@ void *allocate(const strew_env &env, size_t bytes) {
 }
 
 void release(const strew_env &env, void *memory) noexcept {
-  if (cudaFreeAsync(memory, stream_of(env)) != cudaSuccess) forget_error();
+  if (find_pool(env.device.id) || supports_pools(env.device.id)) {
+    if (cudaFreeAsync(memory, stream_of(env)) != cudaSuccess) forget_error();
+    return;
+  }
+  /* cudaFree does not promise to wait for the kernels that still use the memory. */
+  cudaStreamSynchronize(stream_of(env));
+  cudaFree(memory);
+  forget_error();
 }
 
 void release_idle_memory() noexcept {
   const std::lock_guard<std::mutex> lock(pools_mutex);
-  int previous = 0;
-  if (pools.empty() || cudaGetDevice(&previous) != cudaSuccess) return forget_error();
+  if (pools.empty()) return;
+  const int previous = current_device();
   for (const auto &[device, pool] : pools) {
     if (!pool || cudaSetDevice(device) != cudaSuccess) continue;
     /* A pool holds on to freed memory until the host has seen the freeing happen. */
     wait_for_device();
     cudaMemPoolTrimTo(pool, 0);
   }
-  cudaSetDevice(previous);
+  restore_device(previous);
   forget_error();
 }
 

@@ -1,6 +1,7 @@
 /* Sorts and scans, from CUB. */
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
+#include <limits>
 
 #include "cuda/platform/platform.h"
 
@@ -23,11 +24,17 @@ void sort_as(const strew_env &env, Workspace &workspace, Pairs &pairs, Pairs &sp
   if (payloads.selector != 0) std::swap(pairs.payloads, spare.payloads);
 }
 
+/* Before CUDA 12.8, CUB's scan takes an int, and would silently cut a larger count short. */
 template <class Word>
 void scan_as(const strew_env &env, Workspace &workspace, Words words, int64_t count) {
+  using Count = std::conditional_t<(CUDART_VERSION >= 12080), Word, int>;
+  if (static_cast<uint64_t>(count) > uint64_t{std::numeric_limits<Count>::max()}) {
+    fail(env, STREW_ERROR_DEVICE,
+         "a call this large needs strew to be built with CUDA 12.8 or later");
+  }
   check(env,
         cub::DeviceScan::ExclusiveSum(workspace.memory, workspace.bytes,
-                                      static_cast<Word *>(words.data), static_cast<Word>(count),
+                                      static_cast<Word *>(words.data), static_cast<Count>(count),
                                       stream_of(env)),
         "scanning");
 }
