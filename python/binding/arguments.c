@@ -111,14 +111,13 @@ static int read_choice(PyObject *object, const char *name, const char *const *ch
 }
 
 bool read_options(PyObject *const *bound, strew_options *options) {
-  static const char *const modes[] = {[STREW_BOUNDS_RAISE] = "raise",
-                                      [STREW_BOUNDS_DROP] = "drop",
-                                      [STREW_BOUNDS_CLIP] = "clip",
-                                      [STREW_BOUNDS_WRAP] = "wrap",
-                                      NULL};
+  static const char *const modes[] = {
+      [STREW_BOUNDS_RAISE] = "raise", [STREW_BOUNDS_DROP] = "drop",   [STREW_BOUNDS_CLIP] = "clip",
+      [STREW_BOUNDS_WRAP] = "wrap",   [STREW_BOUNDS_DEFER] = "defer", NULL};
   static const char *const orders[] = {
       [STREW_ORDER_EXACT] = "exact", [STREW_ORDER_ANY] = "any", NULL};
-  int mode = read_choice(bound[ARG_BOUNDS], "bounds", modes, "'raise', 'drop', 'clip' or 'wrap'");
+  int mode =
+      read_choice(bound[ARG_BOUNDS], "bounds", modes, "'raise', 'defer', 'drop', 'clip' or 'wrap'");
   if (mode < 0) return false;
   int order = read_choice(bound[ARG_ORDER], "order", orders, "'exact' or 'any'");
   bool include_self = true, allow_negative = true;

@@ -34,11 +34,20 @@ static PyObject *release_memory(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED
   Py_RETURN_NONE;
 }
 
+static PyObject *check(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+  PyThreadState *released = PyEval_SaveThread();
+  strew_status status = strew_check();
+  PyEval_RestoreThread(released);
+  if (!check_status(status)) return NULL;
+  Py_RETURN_NONE;
+}
+
 static PyMethodDef settings[] = {
     {"set_num_threads", AS_METHOD(set_num_threads), METH_VARARGS | METH_KEYWORDS,
      DOC_set_num_threads},
     {"get_num_threads", get_num_threads, METH_NOARGS, DOC_get_num_threads},
     {"release_memory", release_memory, METH_NOARGS, DOC_release_memory},
+    {"check", check, METH_NOARGS, DOC_check},
     {0}};
 
 /* Adds the dictionary from each name of a reduction to its canonical one. */

@@ -25,12 +25,13 @@ static int axes_spanned(const operand *index) {
 /* Gives an integer beyond 64 bits a stand-in that the bounds rule treats alike. */
 static bool shrink_integer(const call *c, PyObject *item, int axis, operand *index) {
   int64_t length = c->data.shape[axis];
-  if (c->options.base.bounds == STREW_BOUNDS_RAISE) {
+  strew_bounds bounds = c->options.base.bounds;
+  if (bounds == STREW_BOUNDS_RAISE || bounds == STREW_BOUNDS_DEFER) {
     PyErr_Format(PyExc_IndexError, "index %S is out of range for axis %d of length %lld", item,
                  axis, (long long)length);
     return false;
   }
-  if (c->options.base.bounds != STREW_BOUNDS_WRAP || length == 0) {
+  if (bounds != STREW_BOUNDS_WRAP || length == 0) {
     describe_integer(PyNumber_AsSsize_t(item, NULL), index);
     return true;
   }

@@ -12,7 +12,8 @@ include_self
 out
     Where the result goes, and what is returned. None makes a new array; `out=data` works in place.
 bounds
-    What an index out of range does: "raise", "drop", "clip" or "wrap".
+    What an index out of range does: "raise", "drop", "clip" or "wrap". "defer" is "raise"
+    without the wait that a GPU needs for it: see `check`.
 allow_negative
     Whether -n..-1 count from the end. If not, they are out of range.
 order
@@ -27,6 +28,7 @@ from strew import _inputs, _libraries  # noqa: F401
 from strew._core import (
     Plan,
     at,
+    check,
     gather,
     gather_nd,
     gather_slices,
@@ -49,6 +51,7 @@ from strew._probe import explain
 __all__ = [
     "Plan",
     "at",
+    "check",
     "explain",
     "gather",
     "gather_nd",

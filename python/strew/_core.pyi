@@ -304,6 +304,17 @@ class Plan:
     @property
     def size(self) -> int: ...
 
+def check() -> None:
+    """Wait for the GPUs in use, and raise the first IndexError that `bounds="defer"` has recorded.
+
+    That clears the error. The call that met the bad index left its `out` unchanged, or returned
+    zeros. On the CPU, "defer" raises at once and records nothing.
+
+    >>> strew.gather([4, 5], [1], bounds="defer")
+    array([5])
+    >>> strew.check()
+    """
+
 def set_num_threads(n: int) -> None:
     """Let calls use up to `n` threads, from 1 to 1024; 0 restores the default.
 

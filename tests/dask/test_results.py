@@ -18,9 +18,8 @@ REDUCTIONS = ["assign", "add", "mul", "min", "max", "mean"]
 
 seeded = settings(max_examples=100, derandomize=True, database=None, deadline=None)
 generators = st.integers(0, 2**32).map(np.random.default_rng)
-index_options = st.fixed_dictionaries(
-    {"bounds": st.sampled_from(["raise", "drop", "clip", "wrap"]), "allow_negative": st.booleans()}
-)
+modes = st.sampled_from(["raise", "defer", "drop", "clip", "wrap"])
+index_options = st.fixed_dictionaries({"bounds": modes, "allow_negative": st.booleans()})
 
 
 def random_values(rng, shape, dtype):
@@ -37,7 +36,8 @@ def random_values(rng, shape, dtype):
 
 
 def random_index(rng, shape, length, options):
-    reach = length + 3 * (options["bounds"] != "raise" or length == 0 or rng.random() < 0.2)
+    raises = options["bounds"] in ("raise", "defer")
+    reach = length + 3 * (not raises or length == 0 or rng.random() < 0.2)
     dtype = np.dtype(rng.choice(["i8", "i4", "i1", "u1", "u8"]))
     is_negative = dtype.kind == "i" and (options["allow_negative"] or reach > length)
     return rng.integers(-reach if is_negative else 0, reach, shape).astype(dtype)

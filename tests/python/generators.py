@@ -12,7 +12,7 @@ BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
 DTYPES = [np.dtype(bool), *INTEGERS, BFLOAT16, *map(np.dtype, ("f2", "f4", "f8", "c8", "c16"))]
 REDUCTIONS = ["assign", "add", "mul", "min", "max", "mean"]
-BOUNDS = ["raise", "drop", "clip", "wrap"]
+BOUNDS = ["raise", "defer", "drop", "clip", "wrap"]
 
 
 def pick(rng, choices):
@@ -70,7 +70,7 @@ class Calls:
     def index(self, shape, length, dtype=None):
         dtype = pick(self.rng, INTEGERS) if dtype is None else dtype
         low, high = -length * self.options["allow_negative"], length
-        if self.options["bounds"] != "raise":
+        if self.options["bounds"] not in ("raise", "defer"):
             low, high = -2 * length, 2 * length
         low, high = max(low, np.iinfo(dtype).min), min(high, np.iinfo(dtype).max)
         stored = [1 if self.rng.random() < 0.15 else length for length in shape]

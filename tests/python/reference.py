@@ -18,7 +18,7 @@ def resolve(index, length, bounds="raise", allow_negative=True):
         return index
     if bounds == "drop":
         return None
-    if bounds == "raise" or length == 0:
+    if bounds in ("raise", "defer") or length == 0:
         raise IndexError(f"{index} is out of range for length {length}")
     return index % length if bounds == "wrap" else min(max(index, 0), length - 1)
 

@@ -43,7 +43,7 @@ BAD_CALLS = [
     (ValueError, "'avg'.*mean", lambda d: scatter(d, reduce="avg")),
     (ValueError, "null", lambda d: scatter(d, reduce="add\0")),
     (ValueError, "unknown", lambda d: scatter(d, reduce="x" + "é" * 99)),
-    (ValueError, "'wrap'.*'fill'", lambda d: scatter(d, bounds="fill")),
+    (ValueError, "'defer'.*'wrap'.*'fill'", lambda d: scatter(d, bounds="fill")),
     (ValueError, "'any'.*'C'", lambda d: scatter(d, order="C")),
     (ValueError, "rank", lambda d: scatter(d, [0])),
     (ValueError, "index is not an array", lambda d: scatter(d, [[0], [0, 1]])),
@@ -130,6 +130,29 @@ def test_a_failed_call_leaves_another_out_alone(dtype):
         with pytest.raises(IndexError):
             call()
         assert not out.any()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda d, bounds: scatter(d, [[0, 3]], bounds=bounds),
+        lambda d, bounds: strew.index_put(d, (1, -5), 1, out=d, bounds=bounds),
+        lambda d, bounds: strew.index_put(d, (1, 2**70), 1, out=d, bounds=bounds),
+        lambda d, bounds: strew.gather_slices(d, [2**70], bounds=bounds),
+        lambda d, bounds: strew.put_along_axis(d.T, [0, 12], 1, None, out=d.T, bounds=bounds),
+        lambda d, bounds: strew.propagate(d, [0, 3], [0, 1], out=d, bounds=bounds),
+        lambda d, bounds: strew.Plan([0, 3], 3, bounds=bounds),
+    ],
+)
+def test_on_the_cpu_deferring_raises_at_once(call):
+    data = np.zeros((3, 4))
+    with pytest.raises(IndexError) as raised:
+        call(data, "raise")
+    with pytest.raises(IndexError) as deferred:
+        call(data, "defer")
+    assert str(deferred.value) == str(raised.value)
+    assert not data.any()
+    assert strew.check() is None
 
 
 @pytest.mark.parametrize("bounds", ["clip", "wrap"])

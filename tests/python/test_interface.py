@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import reference
-from generators import BOUNDS, INTEGERS, run_python
+from generators import INTEGERS, run_python
 
 import strew
 from strew import _core
@@ -157,7 +157,7 @@ def test_a_call_made_while_explain_reads_an_argument_is_a_real_one():
     assert strew.explain(strew.gather, [1], Lazy()).strategy in STRATEGIES
 
 
-@pytest.mark.parametrize("bounds", BOUNDS[1:])
+@pytest.mark.parametrize("bounds", ["drop", "clip", "wrap"])
 @pytest.mark.parametrize("allow_negative", [True, False])
 def test_the_adapters_get_the_bounds_rule_from_the_core(bounds, allow_negative):
     options = {"bounds": bounds, "allow_negative": allow_negative}
