@@ -9,8 +9,8 @@ void begin_call(call *c, const signature *form, call_mode mode) {
   strew_private_options_init(&c->options);
   c->options.probe = mode.dry_run;
   c->options.result_shape = mode.result_shape;
-  c->options.base.stream = mode.stream;
   c->context = NULL;
+  c->torch_gpu = (torch_device){0};
   start_operand(&c->data, NULL, 0, 0, "");
   c->out = NULL;
   c->result_like = NULL;
@@ -20,7 +20,8 @@ void begin_call(call *c, const signature *form, call_mode mode) {
 }
 
 void end_call(call *c) {
-  strew_context_destroy(c->context);
+  if (!c->torch_gpu.context) strew_context_destroy(c->context);
+  leave_torch_device(&c->torch_gpu);
   drop_references(&c->held);
 }
 

@@ -5,15 +5,15 @@
 #include "arguments.h"
 #include "objects.h"
 #include "operand.h"
+#include "torch_cuda.h"
 
 /* How a private wrapper wants a function to run. A public call has all zeros. */
 typedef struct call_mode {
   strew_probe *dry_run;      /* The call reports to this probe, and returns None. */
   strew_shape *result_shape; /* The call only writes its result's shape here, and returns None. */
   /* The caller is a kernel below PyTorch's dispatcher, which has dealt with gradients, versions and
-   * lazy negation. The call runs on PyTorch's threads and on `stream`. */
+   * lazy negation. The call runs on PyTorch's threads. */
   bool is_torch_kernel;
-  void *stream;
   PyObject *allocate; /* If it is not NULL, allocate(shape, is_int64) makes each new tensor. */
 } call_mode;
 
@@ -23,6 +23,7 @@ typedef struct call {
   call_mode mode;
   strew_private_options options;
   strew_context *context;
+  torch_device torch_gpu; /* If the call enters it, it owns `context`. */
   operand data;
   const operand *out;              /* It is NULL, `data` or `other_out`. */
   const strew_tensor *result_like; /* If it is not NULL, a new result has this shape. */

@@ -7,7 +7,8 @@
  *   arguments, operand, plan_type           what a call is made of
  *   ndarray                                 NumPy arrays
  *   dlpack, literals                        capsules; Python numbers and lists
- *   torch_tensor, torch_threads             PyTorch
+ *   torch_cuda, torch_threads               PyTorch's devices and threads
+ *   torch_tensor                            its tensors
  *   call                                    the state of one call
  *   load, result                            from objects to operands, and back
  *   values, subscript                       conversion; NumPy's subscripts

@@ -85,8 +85,8 @@ static bool load_coordinates(call *c, flat_call *f, operand *coordinates) {
                     "with axis=None, a Plan needs an arr and an out that have flat views");
     return false;
   }
-  PyObject *gpu_adapter = is_on_cpu(&f->index) ? NULL : f->index.adapter;
-  if (!download(c, "indices", &f->index)) return false;
+  PyObject *gpu_adapter;
+  if (!download(c, "indices", &f->index, &gpu_adapter)) return false;
   const int64_t shape[] = {c->data.tensor.rank, f->index.tensor.rank ? f->index.shape[0] : 1};
   strew_tensor like = {.dtype = STREW_INT64, .rank = 2, .shape = shape};
   PyObject *array = hold(&c->held, new_array(numpy_descr(STREW_INT64), &like));

@@ -27,8 +27,17 @@ static bool has_dlpack(PyObject *object) {
   return method != NULL;
 }
 
+/* A PyTorch tensor on a GPU gets its adapter only when something needs one. */
+static bool add_missing_adapter(call *c, const char *name, operand *given) {
+  if (given->adapter || !given->torch_tensor || is_on_cpu(given)) return true;
+  PyObject *arguments = Py_BuildValue("Os", given->torch_tensor, name);
+  given->adapter = hold(&c->held, call_helper("strew._libraries", "TorchTensor", arguments));
+  return given->adapter != NULL;
+}
+
 static bool load_through_adapter(call *c, PyObject *object, const char *name, role use,
                                  operand *result) {
+  if (!add_missing_adapter(c, "the data", &c->data)) return false;
   PyObject *lead = c->data.adapter ? c->data.adapter : Py_None, *adapter, *exported;
   PyObject *opened =
       hold(&c->held, call_helper("strew._libraries", "open_tensor",
@@ -43,14 +52,20 @@ static bool load_through_adapter(call *c, PyObject *object, const char *name, ro
   return true;
 }
 
+/* If the data is another library's, an adapter must order the tensor on that library's stream. */
+static bool is_on_the_calls_stream(const call *c, const operand *tensor) {
+  return is_on_cpu(tensor) || (has_torch_cuda() && (!c->data.adapter || c->data.torch_tensor));
+}
+
 static bool load_torch_tensor(call *c, PyObject *tensor, const char *name, role use,
                               operand *result) {
   if (c->mode.is_torch_kernel) return describe_torch_memory(&c->held, tensor, name, result);
-  if (!describe_simple_torch_tensor(&c->held, tensor, result) &&
-      (PyErr_Occurred() || !load_through_adapter(c, tensor, name, use, result))) {
+  bool is_loaded =
+      describe_simple_torch_tensor(&c->held, tensor, result) && is_on_the_calls_stream(c, result);
+  if (!is_loaded && (PyErr_Occurred() || !load_through_adapter(c, tensor, name, use, result))) {
     return false;
   }
-  if (is_on_cpu(result)) result->torch_tensor = tensor;
+  result->torch_tensor = tensor;
   return true;
 }
 
@@ -191,8 +206,11 @@ PyObject *copy_operand(call *c, const char *name, operand *given, strew_dtype dt
   return array;
 }
 
-bool download(call *c, const char *name, operand *given) {
+bool download(call *c, const char *name, operand *given, PyObject **gpu_adapter) {
+  *gpu_adapter = NULL;
   if (is_on_cpu(given)) return true;
+  if (!add_missing_adapter(c, name, given)) return false;
+  *gpu_adapter = given->adapter;
   if (!given->adapter) {
     PyErr_Format(PyExc_TypeError, "%s is on a GPU, and must have the data's type already", name);
     return false;

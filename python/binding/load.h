@@ -17,8 +17,9 @@ bool has_type_of_data(const call *c, const operand *other);
 PyObject *copy_operand(call *c, const char *name, operand *given, strew_dtype dtype,
                        PyArray_Descr *descr);
 
-/* Replaces an operand on a GPU by a copy on the CPU, and leaves one on the CPU alone. */
-bool download(call *c, const char *name, operand *given);
+/* Replaces an operand on a GPU by a copy on the CPU, and leaves one on the CPU alone.
+ * `gpu_adapter` gets what `upload` needs to bring it back, or NULL if it was on the CPU. */
+bool download(call *c, const char *name, operand *given, PyObject **gpu_adapter);
 
 /* Copies a NumPy array to the device of an adapter's tensor, and broadcasts it to `shape`. The
  * elements keep their width, but not their type. */

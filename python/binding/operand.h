@@ -11,7 +11,7 @@ typedef struct operand {
   PyArray_Descr *descr; /* It is in the machine's byte order, and NULL for a plan. */
   strew_byte_order byte_order;
   PyObject *adapter;      /* It is a strew._libraries.Tensor, or NULL if none was needed. */
-  PyObject *torch_tensor; /* It is NULL unless the object is a PyTorch tensor on the CPU. */
+  PyObject *torch_tensor; /* It is NULL unless the object is a PyTorch tensor. */
   bool writable;
   int64_t shape[STREW_MAX_RANK];
   int64_t strides[STREW_MAX_RANK];

@@ -17,7 +17,12 @@ static PyObject *build(call *c) {
   }
   if (!from_offsets) c->work += (double)size;
   plan_object *self = (plan_object *)hold(&c->held, PyType_GenericAlloc(plan_type, 0));
-  if (!self || !enter_core(c)) return NULL;
+  if (!self) return NULL;
+  if (c->data.adapter) {
+    self->stream_owner = get_attribute(c->data.adapter, "stream_owner");
+    if (!self->stream_owner) return NULL;
+  }
+  if (!enter_core(c)) return NULL;
   const strew_tensor *index = &c->data.tensor;
   PyObject *done = leave_core(
       c, from_offsets ? strew_plan_from_offsets(c->context, index, &c->options.base, &self->plan)
@@ -57,12 +62,13 @@ static PyObject *from_offsets(PyObject *Py_UNUSED(type), PyObject *args, PyObjec
 static void plan_dealloc(PyObject *self) {
   strew_plan *plan = ((plan_object *)self)->plan;
   if (plan) {
-    /* Freeing device memory waits for the device, whose queue may need the GIL. */
+    /* Freeing device memory may wait for the device, whose queue may need the GIL. */
     bool waits = strew_plan_index(plan)->device.type != STREW_CPU;
     PyThreadState *released = waits ? PyEval_SaveThread() : NULL;
     strew_plan_destroy(plan);
     if (released) PyEval_RestoreThread(released);
   }
+  Py_XDECREF(((plan_object *)self)->stream_owner);
   PyObject_Free(self);
   Py_DECREF(plan_type);
 }

@@ -7,6 +7,8 @@
 typedef struct plan_object {
   PyObject ob_base;
   strew_plan *plan;
+  PyObject
+      *stream_owner; /* It keeps alive the stream on which the plan may be freed, or is NULL. */
 } plan_object;
 
 extern PyTypeObject *plan_type;

@@ -49,7 +49,7 @@ static void *add_result(call *c, const strew_tensor *result) {
     return add_torch_result(c, PyObject_CallFunction(c->mode.allocate, "Ni", shape, !has_data_type),
                             result);
   }
-  if (!is_on_cpu(&c->data)) return add_gpu_result(c, descr, result);
+  if (!is_on_cpu(&c->data) && !c->torch_gpu.guard) return add_gpu_result(c, descr, result);
   if (c->data.torch_tensor) {
     PyObject *model = has_data_type ? c->data.torch_tensor : NULL;
     return add_torch_result(c, new_torch_tensor(model, descr, result), result);

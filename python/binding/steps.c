@@ -60,17 +60,27 @@ bool read_reduction(const call *c, strew_reduce *reduce) {
   return false;
 }
 
-static bool uses_adapters_stream(const call *c) { return c->data.adapter && !is_on_cpu(&c->data); }
+static bool has_gpu_adapter(const call *c) { return c->data.adapter && !is_on_cpu(&c->data); }
 
-bool enter_core(call *c) {
-  if (uses_adapters_stream(c)) {
+/* Chooses the stream, and the context with its threads or its allocator. */
+static bool choose_where_to_run(call *c) {
+  if (is_on_cpu(&c->data)) {
+    return !c->mode.is_torch_kernel || c->mode.result_shape || create_torch_context(&c->context);
+  }
+  if (c->mode.is_torch_kernel || (c->data.torch_tensor && has_torch_cuda())) {
+    if (!enter_torch_device(c->data.tensor.device.id, &c->torch_gpu)) return false;
+    c->options.base.stream = c->torch_gpu.stream;
+    c->context = c->torch_gpu.context;
+  } else if (c->data.adapter) {
     PyObject *stream = hold(&c->held, get_attribute(c->data.adapter, "stream"));
     c->options.base.stream = stream ? PyLong_AsVoidPtr(stream) : NULL;
     if (PyErr_Occurred()) return false;
   }
-  if (c->mode.is_torch_kernel && !c->mode.result_shape && !create_torch_context(&c->context)) {
-    return false;
-  }
+  return true;
+}
+
+bool enter_core(call *c) {
+  if (!choose_where_to_run(c)) return false;
   release_gil_if_large(c, c->work + (c->out ? element_count(&c->out->tensor) : 0));
   return true;
 }
@@ -89,6 +99,6 @@ PyObject *leave_core(call *c, strew_status status) {
   if (!check_status(status) || PyErr_Occurred()) return NULL;
   if (c->mode.dry_run || c->mode.result_shape) Py_RETURN_NONE;
   if (c->out && !mark_written(c, c->out)) return NULL;
-  if (uses_adapters_stream(c) && !tell_adapter(c, c->data.adapter, "wait")) return NULL;
+  if (has_gpu_adapter(c) && !tell_adapter(c, c->data.adapter, "wait")) return NULL;
   return collect_results(c);
 }

@@ -2,37 +2,32 @@
 
 #include "functions.h"
 
-static bool read_mode(PyObject *const *args, Py_ssize_t count, Py_ssize_t needed, call_mode *mode) {
-  if (count < needed) {
-    PyErr_Format(PyExc_TypeError, "this function needs %zd arguments or more", needed);
-    return false;
-  }
-  *mode = (call_mode){.is_torch_kernel = true, .stream = PyLong_AsVoidPtr(args[1])};
-  return !PyErr_Occurred();
+static bool has_arguments(Py_ssize_t count, Py_ssize_t needed) {
+  if (count >= needed) return true;
+  PyErr_Format(PyExc_TypeError, "this function needs %zd arguments or more", needed);
+  return false;
 }
 
-/* _run_in_torch(function, stream, allocate, *args, **kwargs) */
+/* _run_in_torch(function, allocate, *args, **kwargs) */
 static PyObject *run_in_torch(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count,
                               PyObject *keywords) {
-  call_mode mode;
-  if (!read_mode(args, count, 3, &mode)) return NULL;
-  if (args[2] != Py_None) mode.allocate = args[2];
-  return call_in_mode("_run_in_torch", args[0], mode, args + 3, count - 3, keywords);
+  if (!has_arguments(count, 2)) return NULL;
+  call_mode mode = {.is_torch_kernel = true, .allocate = args[1] == Py_None ? NULL : args[1]};
+  return call_in_mode("_run_in_torch", args[0], mode, args + 2, count - 2, keywords);
 }
 
-/* _shape_in_torch(function, stream, *args) */
+/* _shape_in_torch(function, *args, **kwargs) */
 static PyObject *shape_in_torch(PyObject *Py_UNUSED(module), PyObject *const *args,
-                                Py_ssize_t count) {
-  call_mode mode;
+                                Py_ssize_t count, PyObject *keywords) {
+  if (!has_arguments(count, 1)) return NULL;
   strew_shape shape = {0};
-  if (!read_mode(args, count, 2, &mode)) return NULL;
-  mode.result_shape = &shape;
-  PyObject *none = call_in_mode("_shape_in_torch", args[0], mode, args + 2, count - 2, NULL);
+  call_mode mode = {.is_torch_kernel = true, .result_shape = &shape};
+  PyObject *none = call_in_mode("_shape_in_torch", args[0], mode, args + 1, count - 1, keywords);
   Py_XDECREF(none);
   return none ? integer_tuple(shape.rank, shape.lengths) : NULL;
 }
 
 PyMethodDef torch_call_methods[] = {
     {"_run_in_torch", AS_METHOD(run_in_torch), METH_FASTCALL | METH_KEYWORDS, NULL},
-    {"_shape_in_torch", AS_METHOD(shape_in_torch), METH_FASTCALL, NULL},
+    {"_shape_in_torch", AS_METHOD(shape_in_torch), METH_FASTCALL | METH_KEYWORDS, NULL},
     {0}};

@@ -2,11 +2,13 @@
 
 #include "dlpack.h"
 #include "ndarray.h"
+#include "torch_cuda.h"
 
 /* What is needed of PyTorch. It is looked up when the first tensor arrives, and kept for ever. */
 static struct {
   PyTypeObject *tensor_type, *parameter_type;
-  PyObject *int64, *to_dlpack, *empty_strided, *from_array, *increment_version;
+  PyObject *int64, *out_of_memory_error, *to_dlpack, *from_array, *increment_versions;
+  PyObject *empty_on_cpu, *empty_on_gpu;
   PyObject *requires_grad, *is_neg, *is_conj, *dtype; /* These are the attributes' names. */
   const dlpack_exchange_api *exchange;                /* It is NULL for a PyTorch that lacks it. */
 } torch;
@@ -19,11 +21,14 @@ static const dlpack_exchange_api *exchange_api(PyObject *capsule) {
 
 static bool look_up_torch(void) {
   PyObject *found = call_helper("strew._libraries", "torch_entry_points", PyTuple_New(0));
-  PyObject *type, *capsule;
-  if (!found || !PyArg_ParseTuple(found, "OOOOOOOO(UUUU)", &type, &torch.parameter_type, &capsule,
-                                  &torch.int64, &torch.to_dlpack, &torch.empty_strided,
-                                  &torch.from_array, &torch.increment_version, &torch.requires_grad,
-                                  &torch.is_neg, &torch.is_conj, &torch.dtype)) {
+  PyObject *type, *capsule, *cuda_addresses;
+  if (!found ||
+      !PyArg_ParseTuple(found, "OOOOOOOOOO(UUUU)O", &type, &torch.parameter_type, &capsule,
+                        &torch.int64, &torch.out_of_memory_error, &torch.to_dlpack,
+                        &torch.empty_on_cpu, &torch.empty_on_gpu, &torch.from_array,
+                        &torch.increment_versions, &torch.requires_grad, &torch.is_neg,
+                        &torch.is_conj, &torch.dtype, &cuda_addresses) ||
+      !read_torch_cuda(cuda_addresses)) {
     Py_XDECREF(found);
     return false;
   }
@@ -80,7 +85,7 @@ static bool has_no_flags(PyObject *tensor, strew_dtype dtype) {
 
 bool describe_simple_torch_tensor(references *held, PyObject *tensor, operand *result) {
   bool is_known = Py_IS_TYPE(tensor, torch.tensor_type) || Py_IS_TYPE(tensor, torch.parameter_type);
-  if (is_known && describe_torch_memory(held, tensor, "", result) && is_on_cpu(result) &&
+  if (is_known && describe_torch_memory(held, tensor, "", result) &&
       has_no_flags(tensor, result->tensor.dtype)) {
     return true;
   }
@@ -88,28 +93,43 @@ bool describe_simple_torch_tensor(references *held, PyObject *tensor, operand *r
   return false;
 }
 
-static PyObject *new_small_tensor(PyObject *dtype, const strew_tensor *like) {
+static PyObject *new_dense_tensor(PyObject *empty, PyObject *dtype, const strew_tensor *like) {
   int64_t strides[STREW_MAX_RANK], stride = 1;
   for (int d = like->rank - 1; d >= 0; d--) {
     strides[d] = stride;
     if (like->shape[d] > 1) stride *= like->shape[d];
   }
-  return PyObject_CallFunction(torch.empty_strided, "NNO", integer_tuple(like->rank, like->shape),
+  return PyObject_CallFunction(empty, "NNO", integer_tuple(like->rank, like->shape),
                                integer_tuple(like->rank, strides), dtype);
+}
+
+static PyObject *new_cpu_tensor(PyObject *dtype, PyArray_Descr *descr, const strew_tensor *like) {
+  if (!is_large(like)) return new_dense_tensor(torch.empty_on_cpu, dtype, like);
+  return PyObject_CallFunction(torch.from_array, "NO", new_array(descr, like), dtype);
+}
+
+static PyObject *new_gpu_tensor(PyObject *dtype, const strew_tensor *like) {
+  PyObject *tensor = new_dense_tensor(torch.empty_on_gpu, dtype, like);
+  if (tensor || !PyErr_ExceptionMatches(torch.out_of_memory_error)) return tensor;
+  PyErr_Clear();
+  return PyErr_Format(PyExc_MemoryError,
+                      "out of memory: cannot allocate the result on CUDA device %d",
+                      (int)like->device.id);
 }
 
 PyObject *new_torch_tensor(PyObject *model, PyArray_Descr *descr, const strew_tensor *like) {
   PyObject *dtype = model ? PyObject_GetAttr(model, torch.dtype) : Py_NewRef(torch.int64);
   if (!dtype) return NULL;
-  PyObject *tensor =
-      is_large(like) ? PyObject_CallFunction(torch.from_array, "NO", new_array(descr, like), dtype)
-                     : new_small_tensor(dtype, like);
+  PyObject *tensor = like->device.type == STREW_CPU ? new_cpu_tensor(dtype, descr, like)
+                                                    : new_gpu_tensor(dtype, like);
   Py_DECREF(dtype);
   return tensor;
 }
 
 bool bump_torch_version(PyObject *tensor) {
-  PyObject *none = PyObject_CallOneArg(torch.increment_version, tensor);
+  PyObject *tensors = PyTuple_Pack(1, tensor);
+  PyObject *none = tensors ? PyObject_CallOneArg(torch.increment_versions, tensors) : NULL;
+  Py_XDECREF(tensors);
   Py_XDECREF(none);
   return none != NULL;
 }

@@ -12,12 +12,12 @@ bool is_torch_tensor(PyObject *object);
 /* Describes the tensor's memory, and ignores its gradient and its lazy negation or conjugation. */
 bool describe_torch_memory(references *held, PyObject *tensor, const char *name, operand *result);
 
-/* Describes a dense CPU Tensor or Parameter that has none of those. Returns false with no
+/* Describes a dense Tensor or Parameter that has none of those. Returns false with no
  * error for any other, which then needs an adapter. Only an interrupt sets one. */
 bool describe_simple_torch_tensor(references *held, PyObject *tensor, operand *result);
 
-/* Makes a CPU tensor with the shape of `like`. It has the type of `model`, or is int64 if `model`
- * is NULL. `descr` is that type as NumPy knows it. */
+/* Makes a tensor with the shape and device of `like`; a GPU must be PyTorch's current one. It has
+ * the type of `model`, or is int64 if `model` is NULL. `descr` is that type as NumPy knows it. */
 PyObject *new_torch_tensor(PyObject *model, PyArray_Descr *descr, const strew_tensor *like);
 
 bool bump_torch_version(PyObject *tensor);

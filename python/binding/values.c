@@ -21,8 +21,8 @@ static bool needs_conversion(const call *c, const operand *given) {
 static bool convert_now(call *c, operand *given) {
   if (!needs_conversion(c, given)) return true;
   const char *name = parameter_name(c->form, ARG_VALUES);
-  PyObject *gpu_adapter = is_on_cpu(given) ? NULL : given->adapter;
-  if (!download(c, name, given)) return false;
+  PyObject *gpu_adapter;
+  if (!download(c, name, given, &gpu_adapter)) return false;
   PyObject *array = copy_operand(c, name, given, c->data.tensor.dtype, c->data.descr);
   if (!array || (gpu_adapter && !upload(c, name, gpu_adapter, array, given->shape, given))) {
     return false;
@@ -66,7 +66,8 @@ bool load_fill(call *c) {
     return false;
   }
   c->options.base.fill = c->fill;
-  return download(c, "fill", &fill) &&
+  PyObject *unused;
+  return download(c, "fill", &fill, &unused) &&
          check_status(
              strew_convert("fill", &fill.tensor, &fill.byte_order, c->data.tensor.dtype, c->fill));
 }

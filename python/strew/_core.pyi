@@ -364,12 +364,11 @@ def _probed(
 def _use_torch_threads(parallel_for: int, get_num_threads: int, /) -> None: ...
 def _run_in_torch(
     function: Callable[..., Any],
-    stream: int,
     allocate: Callable[[tuple[int, ...], bool], Any] | None,
     /,
     *args: Any,
     **kwargs: Any,
 ) -> Any: ...
 def _shape_in_torch(
-    function: Callable[..., Any], stream: int, /, *args: Any
+    function: Callable[..., Any], /, *args: Any, **kwargs: Any
 ) -> tuple[int, ...]: ...

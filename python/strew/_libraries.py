@@ -3,6 +3,7 @@
 None of them is imported here: whoever holds one of their tensors has done that already.
 """
 
+import ctypes
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -45,6 +46,11 @@ class Tensor:
     def stream(self) -> int:
         """The stream of a call whose data this is."""
         return _cuda_driver.own_stream(self.device_id) if self.on_gpu else 0
+
+    @property
+    def stream_owner(self) -> object:
+        """The object whose death would destroy `stream`, if there is one."""
+        return None
 
     def export(self, stream: int) -> object:
         """A capsule or a NumPy array, whose contents are ready for work on `stream`."""
@@ -160,28 +166,60 @@ class TorchTensor(Tensor):
         return self.torch.from_numpy(_as_common_type(array)).to(self.tensor.device).expand(shape)
 
 
+# The extension takes these functions of PyTorch's stable C ABI in this order.
+_TORCH_CUDA_FUNCTIONS = (
+    "aoti_torch_create_cuda_guard",
+    "aoti_torch_delete_cuda_guard",
+    "aoti_torch_get_current_cuda_stream",
+    "aoti_torch_cuda_caching_allocator_raw_alloc",
+    "aoti_torch_cuda_caching_allocator_raw_delete",
+)
+
+
+def _torch_cuda_addresses(torch: Any) -> tuple[int | None, ...] | None:
+    """None for a PyTorch that is too old or has no CUDA."""
+    try:
+        # A lookup in PyTorch's extension module also searches the libraries that it depends on.
+        native = ctypes.CDLL(torch._C.__file__)
+        functions = [getattr(native, name) for name in _TORCH_CUDA_FUNCTIONS]
+    except (AttributeError, OSError):
+        return None
+    return tuple(ctypes.cast(function, ctypes.c_void_p).value for function in functions)
+
+
 def torch_entry_points() -> tuple[Any, ...]:
-    """What the extension needs to handle PyTorch's CPU tensors without an adapter."""
+    """What the extension needs to handle PyTorch's tensors without an adapter."""
     torch = sys.modules["torch"]
 
-    def empty_strided(shape: Shape, strides: Shape, dtype: Any) -> Any:
-        return torch.empty_strided(shape, strides, dtype=dtype, device="cpu")
+    def empty_on(device: str) -> Any:
+        def empty(shape: Shape, strides: Shape, dtype: Any) -> Any:
+            return torch.empty_strided(shape, strides, dtype=dtype, device=device)
+
+        # Inductor's own allocators skip the dispatcher, which costs more than a small call.
+        guards = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
+        return getattr(guards, f"_empty_strided_{device}", empty)
 
     def from_array(array: Array, dtype: Any) -> Any:
         return torch.frombuffer(array.reshape(-1).view(np.uint8), dtype=dtype).resize_(array.shape)
 
-    # Inductor's own allocator skips the dispatcher, which costs more than a small call.
-    guards = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
+    def increment_versions(tensors: tuple[Any, ...]) -> None:
+        for tensor in tensors:
+            torch.autograd.graph.increment_version(tensor)
+
     return (
         torch.Tensor,
         torch.nn.Parameter,
         getattr(torch.Tensor, "__dlpack_c_exchange_api__", None),
         torch.int64,
+        torch.cuda.OutOfMemoryError,
         torch.utils.dlpack.to_dlpack,
-        getattr(guards, "_empty_strided_cpu", empty_strided),
+        empty_on("cpu"),
+        empty_on("cuda"),
         from_array,
-        torch.autograd.graph.increment_version,
+        # The public function's Python frame costs a quarter of a small call.
+        torch._C._increment_version if torch.__version__ >= "2.10" else increment_versions,
         ("requires_grad", "is_neg", "is_conj", "dtype"),
+        _torch_cuda_addresses(torch),
     )
 
 
@@ -189,9 +227,13 @@ class CupyArray(Tensor):
     always_writable = True
 
     @property
-    def stream(self) -> int:
+    def stream_owner(self) -> Any:
         with self.tensor.device:
-            return int(sys.modules["cupy"].cuda.get_current_stream().ptr)
+            return sys.modules["cupy"].cuda.get_current_stream()
+
+    @property
+    def stream(self) -> int:
+        return int(self.stream_owner.ptr)
 
     def export(self, stream: int) -> object:
         with self.tensor.device:
@@ -200,7 +242,7 @@ class CupyArray(Tensor):
     def wait(self) -> None:
         if self.mixes_libraries:
             with self.tensor.device:
-                sys.modules["cupy"].cuda.get_current_stream().synchronize()
+                self.stream_owner.synchronize()
 
     def _empty(self, shape: Shape, dtype: DType) -> Any:
         with self.tensor.device:

@@ -49,16 +49,12 @@ def new_result_like(data: Tensor) -> Tensor:
     return _on_huge_pages(torch.empty_like(data))
 
 
-def _stream_of(data: Tensor) -> int:
-    return int(torch.cuda.current_stream(data.device).cuda_stream) if data.is_cuda else 0
-
-
 def result_shape(
     function: Callable[..., Any], data: Tensor, *arguments: Any
 ) -> tuple[int, ...] | None:
     """The shape that the call would return, or None if strew refuses its shapes or types."""
     try:
-        return _core._shape_in_torch(function, _stream_of(data), data, *arguments)
+        return _core._shape_in_torch(function, data, *arguments)
     except (IndexError, ValueError, TypeError):
         return None
 
@@ -71,12 +67,11 @@ def run_as_kernel(
     out: Tensor,
     is_new: bool,
 ) -> None:
-    stream = _stream_of(data)
     if is_new and out.is_contiguous():
         # strew need not protect a result that it has asked for from a failure, which saves a pass.
-        _core._run_in_torch(function, stream, lambda *_: out, data, *arguments, **options)
+        _core._run_in_torch(function, lambda *_: out, data, *arguments, **options)
     else:
-        _core._run_in_torch(function, stream, None, data, *arguments, out=out, **options)
+        _core._run_in_torch(function, None, data, *arguments, out=out, **options)
 
 
 def run_into_new(
@@ -87,4 +82,4 @@ def run_into_new(
     def allocate(shape: tuple[int, ...], is_int64: bool) -> Tensor:
         return new_result(shape, data, torch.int64 if is_int64 else None)
 
-    return _core._run_in_torch(function, _stream_of(data), allocate, data, *arguments, **options)
+    return _core._run_in_torch(function, allocate, data, *arguments, **options)
