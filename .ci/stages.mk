@@ -66,7 +66,7 @@ peers: package
 bench: package
 	$(WITH_PACKAGE) test-bench
 
-# nvcc must be on the PATH. One architecture is enough to show that the back end compiles.
+# nvcc must be on the PATH. One architecture is compiled in full, and its kernels are inspected.
 cuda: package
 	nvcc --version
 	CUDAARCHS=90-real $(WITH_PACKAGE) test-cuda-host

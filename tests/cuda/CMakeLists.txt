@@ -47,6 +47,21 @@ if(STREW_CUDA)
   find_package(CUDAToolkit 12.1 REQUIRED)
   add_tests(gpu strew_cuda gpu/device.cpp)
   target_link_libraries(gpu_tests PRIVATE CUDA::cudart_static)
+
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
+  set_property(TARGET strew_cuda PROPERTY
+               CUDA_COMPILER_LAUNCHER bash ${CMAKE_CURRENT_SOURCE_DIR}/gpu/keep_reports)
+  add_test(NAME kernels COMMAND_EXPAND_LISTS COMMAND Python::Interpreter
+           ${CMAKE_CURRENT_SOURCE_DIR}/inspect_kernels.py $<TARGET_OBJECTS:strew_cuda>)
+
+  # The oldest GPU lacks some instructions and holds fewer threads, of which ptxas only warns.
+  # Unoptimised, and as one file, the kernels compile for it in a few seconds.
+  list(TRANSFORM backend_sources PREPEND --pre-include= OUTPUT_VARIABLE all_sources)
+  add_test(NAME kernels_fit_sm_75 COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --cubin -arch=sm_75
+           -std=c++17 -DNDEBUG $<$<VERSION_GREATER_EQUAL:${CUDAToolkit_VERSION},13>:-Ofc=max>
+           --ptxas-options=--warning-as-error -I${root}/include -I${root}/src
+           -I${root}/src/cuda/platform/gpu ${all_sources} -x cu /dev/null -o sm_75.cubin
+           COMMAND_EXPAND_LISTS)
 endif()
 
 # The loader looks beside the program, so each folder is one installation.
