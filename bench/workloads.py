@@ -1,4 +1,4 @@
-"""The seeded workloads of the CPU, GPU and ONNX Runtime tables, with their right results."""
+"""The seeded workloads of the CPU and ONNX Runtime tables, with their right results."""
 
 import importlib
 from collections.abc import Callable
@@ -104,24 +104,14 @@ def graph(nodes: int, width: int, reduce: str = "add", dtype: Any = "float32") -
     return rows(nodes, zipf(nodes, 5 * nodes, 0.8), width, reduce, dtype)
 
 
-def hot_row(size: int, count: int, reduce: str = "add") -> Work:
+def hot_row(size: int, count: int) -> Work:
     index = even(size, count)
-    return rows(size, np.where(index % 2, index, 4242 % size), 128, reduce)
-
-
-def experts(tokens: int) -> Work:
-    """Each token sums the outputs of its 8 experts, which arrive in no order."""
-    return rows(tokens, shuffled(8 * tokens) // 8, 4096, "add", "bfloat16")
+    return rows(size, np.where(index % 2, index, 4242 % size), 128, "add")
 
 
 def elements(shape: tuple[int, ...], axis: int, reduce: str, dtype: Any = "float32") -> Work:
     data, src = numbers(shape, dtype), numbers(shape, dtype)
     return Work("scatter", data, even(shape[axis], shape), src, axis, reduce)
-
-
-def permuted_rows(shape: tuple[int, int]) -> Work:
-    index = np.random.default_rng(17).permuted(np.indices(shape)[1], axis=1)
-    return Work("scatter", numbers(shape), index, -numbers(shape), 1)
 
 
 def one_hot(count: int) -> Work:
@@ -156,10 +146,6 @@ def read(function: str, shape: tuple[int, ...], axis: int, index_shape: Any) -> 
 
 def small() -> Work:
     return Work("scatter", numbers(20), even(20, 50), numbers(50), reduce="add", repeats=2000)
-
-
-def with_self(make: Callable[[], Work]) -> Callable[[], Work]:
-    return lambda: replace(make(), include_self=True)
 
 
 def shrunk(shrink: int, size: int) -> int:
@@ -211,27 +197,6 @@ def workloads(shrink: int = 1) -> dict[str, dict[str, Callable[[], Work]]]:
         "50 updates": small,
     }
 
-    papers, citations, square = n(169_343), n(1_166_243), (n(4096), 4096)
-    gpu = {
-        **{
-            f"graph_{reduce}_{width}": with_self(
-                partial(even_rows, papers, citations, width, reduce)
-            )
-            for width in (8, 128, 1024)
-            for reduce in ("add", "mean", "max")
-        },
-        "experts_bf16": lambda: experts(n(16_384)),
-        "hot_row_add": lambda: hot_row(papers, n(7_800_000)),
-        "hot_row_max": with_self(lambda: hot_row(papers, n(7_800_000), "max")),
-        "bins_1k": lambda: scalars(1024, even(1024, n(2**24)), "add"),
-        "bins_32m": lambda: scalars(n(2**25), even(n(2**25), n(2**24)), "add"),
-        "last_axis_assign": lambda: permuted_rows(square),
-        "last_axis_add": lambda: elements(square, 1, "add"),
-        "first_axis_add": lambda: elements(square, 0, "add"),
-        "gather_rows_128": lambda: read("gather_slices", (papers, 128), 0, citations),
-        "gather_last_axis": lambda: read("gather", square, 1, square),
-    }
-
     size, picks, plane, tiny = n(556_416), n(481_385), (n(2048), 2048), (16, 16)
     onnxruntime = {
         "add, 481385 rows written out, data (556416, 80)": lambda: written_out(size, picks, 80),
@@ -251,4 +216,4 @@ def workloads(shrink: int = 1) -> dict[str, dict[str, Callable[[], Work]]]:
         ),
         "none, 1048576 points, data (2048, 2048)": lambda: points(plane),
     }
-    return {"cpu": cpu, "gpu": gpu, "onnxruntime": onnxruntime}
+    return {"cpu": cpu, "onnxruntime": onnxruntime}

@@ -1,15 +1,18 @@
 """The benchmarks run on tiny inputs. Each checks strew's results itself."""
 
+import importlib
 import json
-import runpy
 import sys
 import time
 
 import pytest
-from bench import onnx_runtime
+import torch
+from bench import gpu, gpu_cases, onnx_runtime
 from bench.shape_cases import cases
 from bench.timing import race
 from bench.workloads import workloads
+
+import strew
 
 SHRINK = 1000
 
@@ -23,7 +26,7 @@ def no_pauses(monkeypatch):
 def run(monkeypatch, tmp_path):
     def run(module, file, *arguments):
         monkeypatch.setattr(sys, "argv", [module, "--output", str(tmp_path), *arguments])
-        runpy.run_module(f"bench.{module}", run_name="__main__")
+        importlib.import_module(f"bench.{module}").main()
         return (tmp_path / file).read_text()
 
     return run
@@ -53,9 +56,48 @@ def test_options(run):
     assert run("options", "options.md", f"--shrink={SHRINK}").count("Ratio") == 4
 
 
-def test_gpu_on_the_cpu(run):
-    rows = json.loads(run("gpu", "gpu.json", "--rehearse"))["milliseconds"]
-    assert [row["workload"] for row in rows] == list(workloads()["gpu"])
+def test_gpu_on_the_cpu(run, tmp_path):
+    rows = json.loads(run("gpu", "gpu.json", "--rehearse"))["rows"]
+    assert [row["name"] for row in rows] == list(gpu_cases.cases())
+    assert all(row["name"] in (tmp_path / "gpu.md").read_text() for row in rows)
+    assert list(rows[0]["seconds"]) == list(gpu.COLUMNS)
+    assert rows[-1]["kernels"]["defer"]
+
+
+@pytest.mark.parametrize(
+    ("column", "is_spoilt"),
+    [
+        ("defer", lambda **given: given.get("bounds") == "defer" and "order" not in given),
+        ("any", lambda order="exact", **_: order == "any"),
+        ("planned", lambda index, **_: isinstance(index, strew.Plan)),
+    ],
+)
+def test_gpu_fails_on_one_wrong_bit(run, monkeypatch, tmp_path, column, is_spoilt):
+    scatter_slices = strew.scatter_slices
+
+    def spoilt(**arguments):
+        result = scatter_slices(**arguments)
+        result.view(torch.int32)[-1, -1] ^= is_spoilt(**arguments)
+        return result
+
+    monkeypatch.setattr(strew, "scatter_slices", spoilt)
+    with pytest.raises(SystemExit, match="1"):
+        run("gpu", "gpu.json", "--rehearse", "graph_add_8")
+    (row,) = json.loads((tmp_path / "gpu.json").read_text())["rows"]
+    assert row["wrong"] == [column]
+    assert "WRONG" in (tmp_path / "gpu.md").read_text()
+
+
+def test_gpu_queues_fast_calls_and_times_a_very_slow_one_once(monkeypatch):
+    def log_of(seconds):
+        log = []
+        monkeypatch.setattr(time, "perf_counter", lambda: seconds * log.count("c"))
+        taken = gpu.seconds_per_call(lambda: log.append("c"), lambda: log.append("w"))
+        assert taken == pytest.approx(seconds)
+        return "".join(log)
+
+    assert log_of(5) == "wcw"
+    assert log_of(gpu.BATCH_SECONDS / 4) == "wcw" * 2 + "wccccw" * 3
 
 
 def test_onnx_runtime(capsys):
