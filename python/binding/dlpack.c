@@ -50,6 +50,14 @@ static bool read_device(const dlpack_tensor *from, const char *name, strew_devic
   return false;
 }
 
+/* CuPy 13.6 to 14.2 divide a stride by the element's size as unsigned numbers, so a negative one
+ * arrives as a huge positive one. The same arithmetic in reverse restores it. */
+static int64_t restore_sign(int64_t step, int64_t bytes) {
+  uint64_t stride;
+  bool is_wrapped = step > 0 && !__builtin_mul_overflow(step, bytes, &stride) && stride > INT64_MAX;
+  return is_wrapped ? (int64_t)stride / bytes : step;
+}
+
 static bool read_layout(const dlpack_tensor *from, const char *name, operand *result) {
   int64_t bytes = strew_dtype_bytes(result->tensor.dtype);
   int64_t dense = 1;
@@ -57,6 +65,7 @@ static bool read_layout(const dlpack_tensor *from, const char *name, operand *re
   for (int d = from->rank - 1; d >= 0; d--) {
     int64_t length = from->shape[d];
     int64_t step = from->strides ? from->strides[d] : dense;
+    if (from->strides && !is_on_cpu(result)) step = restore_sign(step, bytes);
     result->shape[d] = length;
     empty |= length == 0;
     overflows |= __builtin_mul_overflow(length > 1 ? step : 0, bytes, &result->strides[d]);
