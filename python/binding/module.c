@@ -35,6 +35,10 @@ static PyObject *release_memory(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED
 }
 
 static PyObject *check(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+  PyObject *none = call_helper("strew._libraries", "expect_to_wait",
+                               Py_BuildValue("(s)", "to look for a deferred error"));
+  if (!none) return NULL;
+  Py_DECREF(none);
   PyThreadState *released = PyEval_SaveThread();
   strew_status status = strew_check();
   PyEval_RestoreThread(released);

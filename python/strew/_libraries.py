@@ -3,6 +3,7 @@
 None of them is imported here: whoever holds one of their tensors has done that already.
 """
 
+import contextlib
 import ctypes
 import sys
 from collections.abc import Sequence
@@ -31,10 +32,28 @@ def _as_common_type(array: Array) -> Array:
     return array.view(np.complex128 if array.itemsize == 16 else f"i{array.itemsize}")
 
 
+def _is_capturing() -> bool:
+    """Whether PyTorch's or CuPy's current stream is being captured in a graph."""
+    cupy, torch = sys.modules.get("cupy"), sys.modules.get("torch")
+    with contextlib.suppress(RuntimeError):  # CuPy raises this on a machine that has no GPU.
+        if cupy and cupy.cuda.get_current_stream().is_capturing():
+            return True
+    return bool(torch and torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())
+
+
+def expect_to_wait(reason: str) -> None:
+    """Refuse, before anything is queued, a wait that would break a capture."""
+    if _is_capturing():
+        raise RuntimeError(
+            f"this call cannot be captured in a CUDA graph: it synchronises {reason}"
+        )
+
+
 class Tensor:
     """A tensor of any library. On a GPU, the call runs on strew's own stream and waits for it."""
 
     always_writable = False  # If it is true, the library's capsules need not say so.
+    tells_stream = False  # If it is true, a call runs on the library's own current stream.
     mixes_libraries = False  # The call uses another library's memory on this one's stream.
 
     def __init__(self, tensor: Any, name: str) -> None:
@@ -65,7 +84,10 @@ class Tensor:
 
     def export_for(self, lead: "Tensor | None") -> object:
         """`export`, for the call whose data is `lead`."""
-        if lead is not None and self.on_gpu and type(lead) is not type(self):
+        if lead is None and self.on_gpu and not self.tells_stream:
+            expect_to_wait(f"because strew does not know the stream of {self.name}")
+        if lead is not None and lead.on_gpu and self.on_gpu and type(lead) is not type(self):
+            expect_to_wait(f"because {self.name} is from another library than the data")
             lead.mixes_libraries = True
         return self.export((lead or self).stream)
 
@@ -95,6 +117,10 @@ class Tensor:
 
     def download(self, shape: Shape) -> object:
         """A capsule or a NumPy array on the CPU, with the leading corner of this GPU tensor."""
+        expect_to_wait(f"to convert {self.name} on the host")
+        return self._download(shape)
+
+    def _download(self, shape: Shape) -> object:
         raise TypeError(f"{self.name} is on a GPU, and must have the data's type already")
 
     def upload(self, array: Array, shape: Shape) -> Any:
@@ -103,7 +129,7 @@ class Tensor:
 
 
 class TorchTensor(Tensor):
-    always_writable = True
+    always_writable = tells_stream = True
 
     def __init__(self, tensor: Any, name: str) -> None:
         self.tensor, self.name = tensor, name
@@ -159,7 +185,7 @@ class TorchTensor(Tensor):
         except self.torch.OutOfMemoryError as error:
             raise MemoryError(str(error)) from None
 
-    def download(self, shape: Shape) -> object:
+    def _download(self, shape: Shape) -> object:
         return TorchTensor(self.tensor[_corner(shape)].cpu(), self.name).export(0)
 
     def upload(self, array: Array, shape: Shape) -> Any:
@@ -224,7 +250,7 @@ def torch_entry_points() -> tuple[Any, ...]:
 
 
 class CupyArray(Tensor):
-    always_writable = True
+    always_writable = tells_stream = True
 
     @property
     def stream_owner(self) -> Any:
@@ -248,7 +274,7 @@ class CupyArray(Tensor):
         with self.tensor.device:
             return sys.modules["cupy"].empty(shape, dtype)
 
-    def download(self, shape: Shape) -> object:
+    def _download(self, shape: Shape) -> object:
         return self.tensor[_corner(shape)].get()
 
     def upload(self, array: Array, shape: Shape) -> Any:
@@ -282,7 +308,7 @@ class JaxArray(Tensor):
         with self.jax.enable_x64(True):
             return self.jax.device_put(result, self.tensor.device)
 
-    def download(self, shape: Shape) -> object:
+    def _download(self, shape: Shape) -> object:
         return np.asarray(self.tensor)[_corner(shape)]
 
     def upload(self, array: Array, shape: Shape) -> Any:

@@ -189,7 +189,7 @@ class OnGpu(Producer):
 @pytest.fixture
 def cupy(monkeypatch):
     """Stands in for CuPy, as far as a call gets before it finds that there is no device."""
-    stream, uploads = types.SimpleNamespace(ptr=0), []
+    stream, uploads = types.SimpleNamespace(ptr=0, is_capturing=lambda: False), []
     module = types.SimpleNamespace(
         ndarray=OnGpu,
         cuda=types.SimpleNamespace(get_current_stream=lambda: stream),

@@ -14,13 +14,56 @@ _CUDA = 2
 
 _simulator = ctypes.CDLL("libstrew_cuda.so")
 _simulator.device_stream.restype = ctypes.c_void_p
-_stream = types.SimpleNamespace(ptr=_simulator.device_stream())
 
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
 
-cuda = types.SimpleNamespace(get_current_stream=lambda: _stream)
+
+class Stream:
+    """The simulated device has one stream, and keeps one graph."""
+
+    ptr = _simulator.device_stream()
+    _capturing = False
+
+    def __init__(self, non_blocking):
+        pass
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        pass
+
+    def is_capturing(self):
+        return Stream._capturing
+
+    def begin_capture(self):
+        _simulator.device_begin_capture()
+        Stream._capturing = True
+
+    def end_capture(self):
+        _simulator.device_end_capture()
+        Stream._capturing = False
+        return types.SimpleNamespace(launch=_simulator.device_replay)
+
+    def synchronize(self):
+        assert not Stream._capturing
+
+
+cuda = types.SimpleNamespace(Stream=Stream, get_current_stream=lambda: Stream(non_blocking=True))
+
+
+class _DLTensor(ctypes.Structure):
+    _fields_ = (
+        ("data", ctypes.c_void_p),
+        ("device_type", ctypes.c_int32),
+        ("device_id", ctypes.c_int32),
+        ("rank", ctypes.c_int32),
+        ("dtype", ctypes.c_int32),
+        ("shape", ctypes.c_void_p),
+        ("strides", ctypes.POINTER(ctypes.c_uint64)),
+    )
 
 
 class ndarray:
@@ -37,13 +80,17 @@ class ndarray:
         return _CUDA, 0
 
     def __dlpack__(self, *, stream):
-        assert stream == _stream.ptr
+        assert stream == Stream.ptr
         capsule = self._array.__dlpack__()
-        # A DLTensor starts with its data pointer, and then its device type.
-        ctypes.c_int32.from_address(_capsule_pointer(capsule, b"dltensor") + 8).value = _CUDA
+        tensor = _DLTensor.from_address(_capsule_pointer(capsule, b"dltensor"))
+        tensor.device_type = _CUDA
+        # CuPy 13.6 to 14.2 take a negative stride to be unsigned.
+        for axis, stride in enumerate(self.strides if tensor.strides else ()):
+            tensor.strides[axis] = stride % 2**64 // self.dtype.itemsize
         return capsule
 
     def get(self):
+        assert not Stream._capturing
         return self._array.copy()
 
 
