@@ -16,18 +16,18 @@ static PyObject *run_in_torch(PyObject *Py_UNUSED(module), PyObject *const *args
   return call_in_mode("_run_in_torch", args[0], mode, args + 2, count - 2, keywords);
 }
 
-/* _shape_in_torch(function, *args, **kwargs) */
+/* _shape_in_torch(function, *args) */
 static PyObject *shape_in_torch(PyObject *Py_UNUSED(module), PyObject *const *args,
-                                Py_ssize_t count, PyObject *keywords) {
+                                Py_ssize_t count) {
   if (!has_arguments(count, 1)) return NULL;
   strew_shape shape = {0};
   call_mode mode = {.is_torch_kernel = true, .result_shape = &shape};
-  PyObject *none = call_in_mode("_shape_in_torch", args[0], mode, args + 1, count - 1, keywords);
+  PyObject *none = call_in_mode("_shape_in_torch", args[0], mode, args + 1, count - 1, NULL);
   Py_XDECREF(none);
   return none ? integer_tuple(shape.rank, shape.lengths) : NULL;
 }
 
 PyMethodDef torch_call_methods[] = {
     {"_run_in_torch", AS_METHOD(run_in_torch), METH_FASTCALL | METH_KEYWORDS, NULL},
-    {"_shape_in_torch", AS_METHOD(shape_in_torch), METH_FASTCALL | METH_KEYWORDS, NULL},
+    {"_shape_in_torch", AS_METHOD(shape_in_torch), METH_FASTCALL, NULL},
     {0}};

@@ -3,7 +3,6 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import pytest
 import torch
@@ -47,17 +46,32 @@ def test_cuda_kernels_are_replaced_only_on_request():
     assert replaced() == set()
 
 
+class Disguised(torch.Tensor):
+    """The drop-in routes it as a CUDA tensor, while strew finds it on the CPU."""
+
+    is_cuda = True
+
+
 @pytest.mark.usefixtures("no_small_route")
 @pytest.mark.parametrize(("capturing", "route"), [(True, "pytorch"), (False, "strew")])
-def test_graph_capture_is_left_to_pytorch(monkeypatch, capturing, route):
-    class Disguised(torch.Tensor):
-        is_cuda = True
-
+def test_a_capture_leaves_masks_to_pytorch(monkeypatch, capturing, route):
     monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: capturing)
-    monkeypatch.setattr(torch.cuda, "current_stream", lambda _: SimpleNamespace(cuda_stream=0))
+    data = torch.ones(3).as_subclass(Disguised)
     with routes() as taken:
-        torch.ones(3).as_subclass(Disguised).gather(0, torch.tensor([1]))
-    assert taken == {("gather", route): 1}
+        data.gather(0, torch.tensor([1]))
+        data.index_put_((torch.tensor([True, False, True]),), torch.tensor(5.0))
+    assert taken == {("gather", "strew"): 1, ("index_put", route): 1}
+    assert data.tolist() == [5, 1, 5]
+
+
+@pytest.mark.usefixtures("no_small_route")
+def test_an_index_error_on_a_gpu_does_not_fall_back():
+    data = torch.ones(3).as_subclass(Disguised)
+    with routes() as taken, pytest.raises(IndexError, match="index 7 at position 0"):
+        data.gather(0, torch.tensor([7]))
+    assert not taken
+    with routes(), pytest.raises(IndexError, match="Dimension out of range"):
+        data.gather(1, torch.tensor([0]))
 
 
 def test_stats_count_each_call_once():

@@ -38,6 +38,12 @@ def test_segment_reduce(reduce, axis, bounds):
     check_derivatives(lambda src: segment_reduce(src, *arguments, bounds=bounds), src)
 
 
+def test_on_the_cpu_deferring_is_raising():
+    check_derivatives(lambda src: segment_reduce(src, GROUPS, 6, bounds="defer"), variable(7, 2))
+    with pytest.raises(IndexError):
+        segment_reduce(variable(7, 2), GROUPS + STRAY, 6, bounds="defer")
+
+
 @pytest.mark.parametrize("reduce", ["add", "mul", "mean"])
 def test_complex_derivatives(reduce):
     src = variable(7, dtype=torch.complex128)

@@ -113,11 +113,9 @@ def _try_strew(
     out: Tensor | None,
 ) -> Tensor | None:
     data = arguments[0]
-    if data.is_cuda and torch.cuda.is_current_stream_capturing():
-        return None
     job = translate(*arguments, **keywords)
     # PyTorch's checks of empty calls differ from operator to operator.
-    if job is None or job.elements == 0:
+    if job is None or job.elements == 0 or data.numel() == 0:
         return None
     if job.pytorch_agrees and job.elements < _SMALL_ELEMENTS:
         return None
@@ -127,8 +125,12 @@ def _try_strew(
     is_new = form is _Form.NEW or form is _Form.CLONE
     try:
         _runtime.run_as_kernel(job.function, data, job.arguments, job.options, result, is_new)
-    except (IndexError, ValueError, TypeError):
+    except (ValueError, TypeError):  # These include AxisError.
         return None  # Nothing has changed, and the error is PyTorch's to raise.
+    except IndexError:
+        if data.is_cuda:  # This call defers its own, so the error is an earlier call's.
+            raise
+        return None
     except MemoryError as error:  # PyTorch's kernel might succeed, but with other bits.
         raise torch.OutOfMemoryError(str(error)) from None
     return result
@@ -185,7 +187,8 @@ def _keys(cuda: bool) -> set[str]:
 def enable(*, cuda: bool = False) -> None:
     """Runs PyTorch's scatter, gather and indexing operators on strew, in the whole process.
 
-    With `cuda=True` that includes CUDA tensors, and each such call waits for the current stream.
+    With `cuda=True` that includes CUDA tensors. Those calls defer their index check, so a bad index
+    is an IndexError from a later call or from `strew.check()`.
     Do not switch while another thread is running one of these operators.
     """
     _switch(_keys(cuda))

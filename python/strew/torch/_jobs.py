@@ -246,6 +246,10 @@ def _selection(data: Tensor, indices: Indices) -> _Selection | None:
         is_mask = index.dtype == torch.bool and index.dim() > 0
         if not (is_mask or index.dtype in _INDEX_TYPES) or (data.is_cpu and not index.is_cpu):
             return None
+    # strew waits to count a mask, where PyTorch can assign one value through it without a wait.
+    waits = data.is_cuda and any(index.dtype == torch.bool or index.is_cpu for index in tensors)
+    if waits and torch.cuda.is_current_stream_capturing():
+        return None
     # PyTorch lets indices on the CPU address a tensor on a device.
     subscript = tuple(slice(None) if index is None else index.to(data.device) for index in indices)
     shape = result_shape(strew.index_get, data, subscript)

@@ -67,10 +67,14 @@ def run_as_kernel(
     out: Tensor,
     is_new: bool,
 ) -> None:
+    if data.is_cuda:
+        options = options | {"bounds": "defer"}
     if is_new and out.is_contiguous():
         # strew need not protect a result that it has asked for from a failure, which saves a pass.
         _core._run_in_torch(function, lambda *_: out, data, *arguments, **options)
     else:
+        if is_new and out.is_cuda:
+            out.zero_()  # A bad index leaves it unwritten.
         _core._run_in_torch(function, None, data, *arguments, out=out, **options)
 
 
