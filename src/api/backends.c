@@ -43,6 +43,8 @@ strew_status strew_find_backend(strew_device_type type, const strew_backend **ba
   return strew_fail(STREW_ERROR_VALUE, "unknown device type %d", (int)type);
 }
 
+const strew_backend *strew_loaded_cuda_backend(void) { return atomic_load(&cuda); }
+
 void strew_release_backends_memory(void) {
   strew_cpu_backend.release_memory();
   const strew_backend *loaded = atomic_load(&cuda);

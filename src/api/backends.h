@@ -10,4 +10,7 @@ strew_status strew_find_backend(strew_device_type type, const strew_backend **ba
 /* Frees the idle memory of each back end that is in use. */
 void strew_release_backends_memory(void);
 
+/* Returns NULL if no call has needed it yet. */
+const strew_backend *strew_loaded_cuda_backend(void);
+
 #endif

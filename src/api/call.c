@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "api/backends.h"
+#include "api/index_error.h"
 #include "core/error.h"
 
 static _Thread_local strew_probe *thread_probe;
@@ -55,6 +56,14 @@ static void reset_report(strew_probe *probe) {
   probe->loop_count = 0;
 }
 
+/* A call that only describes itself must leave the error for one that runs. */
+static bool reports_recorded_errors(const strew_call *call) {
+  strew_bounds bounds = call->options->bounds;
+  return call->backend->take_error &&
+         (bounds == STREW_BOUNDS_RAISE || bounds == STREW_BOUNDS_DEFER) &&
+         !strew_is_dry_run(&call->env) && !call->private_options->result_shape;
+}
+
 strew_status strew_call_begin(strew_call *call, strew_context *context,
                               const strew_options *options, const strew_tensor *first) {
   if (!context) context = &strew_default_context;
@@ -74,7 +83,8 @@ strew_status strew_call_begin(strew_call *call, strew_context *context,
   strew_status status = options ? check_options(options) : STREW_OK;
   if (!status) status = strew_find_backend(call->env.device.type, &call->backend);
   strew_scratch_begin(&call->env, call->backend);
-  return status;
+  if (status || !reports_recorded_errors(call)) return status;
+  return strew_report_recorded_error(&call->env, call->backend->take_error);
 }
 
 strew_status strew_call_end(strew_call *call, strew_status status) {

@@ -5,9 +5,11 @@
 
 #include "api/request.h"
 
-strew_status strew_execute_gather(const strew_request *request, const strew_view *out,
-                                  bool out_is_new);
-strew_status strew_execute_scatter(const strew_request *request, const strew_view *out,
-                                   bool out_is_new, bool in_place);
+strew_status strew_execute_gather(strew_request *request, const strew_view *out, bool out_is_new);
+strew_status strew_execute_scatter(strew_request *request, const strew_view *out, bool out_is_new,
+                                   bool in_place);
+
+/* After strew_defer_check, gives a new result the zero bits that it keeps if an index is bad. */
+strew_status strew_clear_if_deferring(const strew_call *call, const strew_view *result);
 
 #endif

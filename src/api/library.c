@@ -4,6 +4,7 @@
 
 #include "api/backends.h"
 #include "api/frontend.h"
+#include "api/index_error.h"
 #include "core/context.h"
 #include "core/error.h"
 #include "cpu/backend.h"
@@ -17,8 +18,9 @@ const char *strew_instruction_set(void) { return strew_cpu_isa_name(); }
 const char *strew_cpu_strategy_name(int i) { return strew_cpu_strategy_at(i); }
 
 strew_status strew_check(void) {
-  strew_clear_message();
-  return STREW_OK;
+  strew_env env = {.message = strew_clear_message()};
+  const strew_backend *cuda = strew_loaded_cuda_backend();
+  return cuda ? strew_report_recorded_error(&env, cuda->await_error) : STREW_OK;
 }
 
 void strew_release_memory(void) { strew_release_backends_memory(); }

@@ -25,6 +25,7 @@ static strew_status resolve(strew_request *request, const strew_tensor *tensor,
   strew_convert_elements(out.data, STREW_INT64, packed.data, packed.dtype, out.count);
 
   strew_term term;
+  request->window = NULL;
   request->allow_negative = !call->options->forbid_negative;
   strew_index_term(request, indexer, axis.length, 0, &term);
   const strew_term rule = term; /* The loop's stores cannot change this copy. */

@@ -5,6 +5,7 @@
 #include "api/execute.h"
 #include "api/overlap.h"
 #include "api/swapped_cells.h"
+#include "api/terms.h"
 #include "api/values.h"
 #include "core/error.h"
 #include "core/view.h"
@@ -47,6 +48,7 @@ static strew_status gather(strew_request *request, const strew_view *out, bool o
   strew_view staged;
   if (is_staged) {
     STREW_TRY(strew_allocate_view(call, out, out->dtype, &staged));
+    STREW_TRY(strew_defer_check(request));
   } else if (!out_is_new) {
     STREW_TRY(strew_separate_from_gather(request, out));
   }
@@ -68,6 +70,7 @@ static strew_status scatter_into_new(strew_request *request, const strew_view *r
 static strew_status scatter_through_scratch(strew_request *request, const strew_view *out) {
   strew_view staged;
   STREW_TRY(strew_allocate_view(&request->call, out, out->dtype, &staged));
+  STREW_TRY(strew_defer_check(request));
   if (request->positions) {
     /* The positions are not staged, so the inputs must leave them and a failure must spare them. */
     STREW_TRY(strew_separate_from_scatter(request, &staged, false));

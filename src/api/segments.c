@@ -2,7 +2,9 @@
  * excluded, into data that is `fill` everywhere. */
 #include <inttypes.h>
 
+#include "api/execute.h"
 #include "api/run.h"
+#include "api/terms.h"
 #include "core/error.h"
 #include "core/view.h"
 
@@ -103,6 +105,12 @@ static strew_status reduce_and_locate(strew_request *request, const strew_tensor
   }
   STREW_TRY(stage(call, &result, &staged_result));
   STREW_TRY(stage(call, &places, &staged_places));
+  if (staged_result.data != result.data || staged_places.data != places.data ||
+      !out != !positions) {
+    STREW_TRY(strew_defer_check(request));
+    if (!out) STREW_TRY(strew_clear_if_deferring(call, &result));
+    if (!positions) STREW_TRY(strew_clear_if_deferring(call, &places));
+  }
   request->positions = &staged_places;
   strew_status status = strew_request_write_to(request, &staged_result, !out && !positions);
   request->positions = NULL;

@@ -43,7 +43,7 @@ static void swap_cells(const cell_list *list, const strew_byte_order *order) {
   }
 }
 
-strew_status strew_reduce_into_swapped_cells(const strew_request *request, const strew_view *out) {
+strew_status strew_reduce_into_swapped_cells(strew_request *request, const strew_view *out) {
   const strew_env *env = &request->call.env;
   const strew_byte_order *order = &request->call.private_options->out_order;
   int64_t updates = update_count(request);

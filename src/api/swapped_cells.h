@@ -8,6 +8,6 @@
 bool strew_has_few_updates(const strew_request *request, const strew_view *out);
 
 /* No other input may overlap `out`, which is the request's data. */
-strew_status strew_reduce_into_swapped_cells(const strew_request *request, const strew_view *out);
+strew_status strew_reduce_into_swapped_cells(strew_request *request, const strew_view *out);
 
 #endif

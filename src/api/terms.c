@@ -1,8 +1,8 @@
 #include "api/terms.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
+#include "api/index_error.h"
 #include "core/error.h"
 #include "core/key_space.h"
 #include "cpu/backend.h"
@@ -17,14 +17,20 @@ void strew_index_term(const strew_request *request, const strew_indexer *indexer
                        .allow_negative = request->allow_negative,
                        .operand = &indexer->view,
                        .component = indexer->component,
+                       .axis = indexer->axis,
                        .plan = indexer->plan};
-  if (term->bounds == STREW_BOUNDS_DEFER) term->bounds = STREW_BOUNDS_RAISE;
+  if (request->window) term->axis = (int)strew_max(request->window->axes[indexer->axis], 0);
+  if (term->bounds == STREW_BOUNDS_DEFER) {
+    term->bounds = STREW_BOUNDS_RAISE;
+    term->defers = !indexer->view.on_host && !indexer->plan;
+  }
   /* An empty axis has no end to clip to, and nothing to wrap into. */
   if (extent == 0 && term->bounds != STREW_BOUNDS_DROP) term->bounds = STREW_BOUNDS_RAISE;
   if (!indexer->plan) return;
   term->bounds = STREW_BOUNDS_DROP;
   term->allow_negative = false;
   term->in_range = !indexer->plan->has_drops;
+  if (indexer->plan->finding) term->deferred_plan = indexer->plan;
 }
 
 static strew_status check_plan(const strew_indexer *indexer, int64_t extent) {
@@ -61,48 +67,40 @@ void strew_mask_term(const strew_indexer *indexer, const strew_view *target, int
                        .mask = {steps + first, space.origin, indexer->trues}};
 }
 
-static strew_text position_text(const strew_term *term, int64_t position, const int64_t *origin) {
-  int64_t coordinates[STREW_MAX_RANK + 1] = {0};
-  int rank = term->operand->rank;
-  for (int d = rank - 1; d >= 0; d--) {
-    coordinates[d] = position % term->operand->shape[d] + (origin ? origin[d] : 0);
-    position /= term->operand->shape[d];
-  }
-  if (term->component >= 0) coordinates[rank++] = term->component;
-  if (rank > 1) return strew_shape_text(rank, coordinates);
-  strew_text text;
-  (void)snprintf(text.chars, sizeof text.chars, "%" PRId64, coordinates[0]);
-  return text;
-}
-
 strew_status strew_report_bad_index(const strew_term *term, int axis, strew_bad_index bad,
                                     const int64_t *origin) {
-  bool negative = strew_is_signed(term->dtype) && (int64_t)bad.bits < 0;
-  return strew_fail(
-      STREW_ERROR_INDEX,
-      "index %s%" PRIu64 " at position %s is out of range for axis %d of length %" PRId64 "%s",
-      negative ? "-" : "", negative ? 0 - bad.bits : bad.bits,
-      position_text(term, bad.position, origin).chars, axis, term->extent,
-      negative && !term->allow_negative ? " (negative indices are not allowed here)" : "");
+  strew_index_error error = {.bits = bad.bits,
+                             .extent = term->extent,
+                             .axis = axis,
+                             .is_signed = strew_is_signed(term->dtype),
+                             .allow_negative = term->allow_negative,
+                             .rank = term->operand->rank};
+  for (int d = error.rank - 1; d >= 0; d--) {
+    error.coordinates[d] = bad.position % term->operand->shape[d] + (origin ? origin[d] : 0);
+    bad.position /= term->operand->shape[d];
+  }
+  if (term->component >= 0) error.coordinates[error.rank++] = term->component;
+  return strew_report_index_error(&error);
 }
 
 /* A bad value, and the index that holds it. */
-typedef struct finding {
+typedef struct culprit {
   strew_term term;
-  int axis;
   strew_bad_index bad;
-} finding;
+} culprit;
+
+static bool has_integers(const strew_indexer *indexer) {
+  return indexer->view.dtype != STREW_BOOL && indexer->view.count > 0;
+}
 
 static strew_status search(const strew_request *request, const strew_indexer *indexer,
-                           int64_t extent, finding *found) {
+                           int64_t extent, culprit *found) {
   const strew_call *call = &request->call;
   found->bad.position = -1;
-  if (indexer->view.dtype == STREW_BOOL || indexer->view.count == 0) return STREW_OK;
+  if (!has_integers(indexer)) return STREW_OK;
   strew_term *term = &found->term;
   strew_index_term(request, indexer, extent, 0, term);
-  found->axis = indexer->axis;
-  if (request->window) found->axis = (int)strew_max(request->window->axes[indexer->axis], 0);
-  if (term->bounds != STREW_BOUNDS_RAISE) return STREW_OK;
+  if (term->bounds != STREW_BOUNDS_RAISE || term->defers) return STREW_OK;
   /* A device's call may have a plain integer on the host. */
   const strew_backend *backend = indexer->view.on_host ? &strew_cpu_backend : call->backend;
   return backend->find_bad_index(&call->env, term, &found->bad);
@@ -110,17 +108,17 @@ static strew_status search(const strew_request *request, const strew_indexer *in
 
 strew_status strew_check_index(const strew_request *request, const strew_indexer *indexer,
                                int64_t extent) {
-  finding found;
+  culprit found;
   STREW_TRY(search(request, indexer, extent, &found));
   if (found.bad.position < 0) return STREW_OK;
-  return strew_report_bad_index(&found.term, found.axis, found.bad, NULL);
+  return strew_report_bad_index(&found.term, found.term.axis, found.bad, NULL);
 }
 
 strew_status strew_check_indices(const strew_request *request) {
   if (request->source) {
     STREW_TRY(strew_check_index(request, request->source, request->values.shape[0]));
   }
-  finding first = {.bad.position = -1}, found;
+  culprit first = {.bad.position = -1}, found;
   for (int t = 0; t < request->indexer_count; t++) {
     const strew_indexer *indexer = &request->indexers[t];
     STREW_TRY(search(request, indexer, request->target->shape[indexer->axis], &found));
@@ -129,5 +127,35 @@ strew_status strew_check_indices(const strew_request *request) {
     if (indexer->component < 0) break; /* Only the entries of ND tuples interleave. */
   }
   if (first.bad.position < 0) return STREW_OK;
-  return strew_report_bad_index(&first.term, first.axis, first.bad, NULL);
+  return strew_report_bad_index(&first.term, first.term.axis, first.bad, NULL);
+}
+
+static bool add_if_deferred(const strew_request *request, const strew_indexer *indexer,
+                            int64_t extent, strew_term *term) {
+  if (!has_integers(indexer)) return false;
+  strew_index_term(request, indexer, extent, 0, term);
+  return term->defers || term->deferred_plan;
+}
+
+strew_status strew_defer_check(strew_request *request) {
+  strew_call *call = &request->call;
+  if (!call->backend->defer_check || call->env.finding || strew_is_dry_run(&call->env)) {
+    return STREW_OK;
+  }
+  strew_term terms[STREW_MAX_TERMS + 1];
+  int count = 0;
+  if (request->source) {
+    count += add_if_deferred(request, request->source, request->values.shape[0], terms);
+  }
+  for (int t = 0; t < request->indexer_count; t++) {
+    const strew_indexer *indexer = &request->indexers[t];
+    count +=
+        add_if_deferred(request, indexer, request->target->shape[indexer->axis], terms + count);
+  }
+  if (count == 0) return STREW_OK;
+  void *finding = strew_scratch_allocate(&call->env, STREW_FINDING_BYTES);
+  STREW_TRY(strew_scratch_status(&call->env));
+  STREW_TRY(call->backend->defer_check(&call->env, terms, count, finding));
+  call->env.finding = finding;
+  return STREW_OK;
 }

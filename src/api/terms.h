@@ -25,4 +25,9 @@ strew_status strew_check_indices(const strew_request *request);
 strew_status strew_check_index(const strew_request *request, const strew_indexer *indexer,
                                int64_t extent);
 
+/* Those two leave out the indices whose check is deferred. This queues that check, if there are
+ * any, and every later write of the call then depends on it. It is for calls that take more than
+ * one `run` of the back end, which would otherwise see to that itself. */
+strew_status strew_defer_check(strew_request *request);
+
 #endif

@@ -7,6 +7,9 @@
 
 enum { STREW_MESSAGE_BYTES = 512 };
 
+/* A finding is device memory in which a deferred check leaves its outcome. */
+enum { STREW_FINDING_BYTES = 512 };
+
 typedef struct strew_backend strew_backend;
 typedef struct strew_scratch strew_scratch;
 
@@ -19,6 +22,9 @@ typedef struct strew_env {
   strew_scratch *scratch;
   strew_probe *probe; /* It may be NULL. */
   char *message;      /* A step that fails writes its reason here, in STREW_MESSAGE_BYTES. */
+  /* If it is not NULL, `defer_check` has checked all the call's indices into this finding, and
+   * `copy` and `run` write nothing if one is bad. */
+  void *finding;
 } strew_env;
 
 /* In a dry run a back end chooses, allocates and reports, and then succeeds without writing. */
@@ -31,6 +37,17 @@ typedef struct strew_bad_index {
   uint64_t bits;    /* This is the value, extended to 64 bits by its type's sign. */
 } strew_bad_index;
 
+/* All that the message about a bad index names. */
+typedef struct strew_index_error {
+  uint64_t bits;
+  int64_t extent;
+  int axis;
+  bool is_signed;
+  bool allow_negative;
+  int rank;
+  int64_t coordinates[STREW_MAX_RANK + 1];
+} strew_index_error;
+
 struct strew_plan {
   strew_tensor index; /* It has type STREW_PLAN, and its data is this plan. */
   int64_t count;
@@ -42,6 +59,7 @@ struct strew_plan {
   /* Group k has positions offsets[k] to offsets[k + 1]. They are on the host, or are NULL. */
   int64_t *offsets;
   void *grouping; /* Only the back end knows what this is. */
+  void *finding;  /* It is NULL unless the check of the index was deferred. */
   const strew_backend *backend;
   strew_allocator allocator;
   strew_device_allocator device_allocator;
@@ -77,6 +95,15 @@ struct strew_backend {
   void (*free_plan)(strew_plan *plan);
 
   void (*release_memory)(void);
+
+  /* The rest are NULL for a back end whose checks need no wait. The first queues a check of the
+   * terms that defer, in their order, and records its error on the device. */
+  strew_status (*defer_check)(const strew_env *env, const strew_term *terms, int count,
+                              void *finding);
+  /* Each hands over a recorded error, if it finds one, with STREW_ERROR_INDEX. The first looks at
+   * the call's device as it is now. The second waits for every device that has deferred a check. */
+  strew_status (*take_error)(const strew_env *env, strew_index_error *error);
+  strew_status (*await_error)(const strew_env *env, strew_index_error *error);
 };
 
 #endif

@@ -56,13 +56,17 @@ typedef struct strew_term {
   int64_t extent;    /* This is the length of the axis it addresses, and never 0 in a problem. */
   int64_t stride;
   int64_t data_stride; /* It is 0 unless the problem has `data` and `covers_out`. */
-  strew_bounds bounds;
+  strew_bounds bounds; /* It is never STREW_BOUNDS_DEFER, which is "raise" with `defers`. */
+  bool defers;
   bool allow_negative;
   bool in_range;             /* Every value is known to lie in [0, extent). */
   const strew_view *operand; /* This is the index or mask as it was given. */
   int component;             /* This is its place in an ND index tuple, or -1. */
+  int axis;                  /* Only messages use this. */
   strew_mask mask;           /* It is set only for a mask. */
   const strew_plan *plan;    /* If it is not NULL, `index` is this plan's keys. */
+  /* This is the plan that `index` came from, if its check was deferred. */
+  const strew_plan *deferred_plan;
 } strew_term;
 
 /* What propagate adds. The update at position e of the one ordered loop (0 if there is none) lies

@@ -51,17 +51,22 @@ strew_status copy_step(const strew_env *env, const strew_view *to, const strew_v
   return on_device(env, [&](Device &device) {
     Writes writes;
     copy(writes, *to, *from);
-    writes.launch(device);
+    writes.launch(device, static_cast<const uint64_t *>(env->finding));
   });
 }
 
 strew_status run_step(const strew_env *env, const strew_problem *problem) {
   return on_device(env, [&](Device &device) {
-    const Job job(device, *problem);
+    Job job(device, *problem);
     const Strategy &strategy = choose(job, env->probe);
     if (env->probe) {
       env->probe->strategy = strategy.name;
       env->probe->isa = "cuda";
+    }
+    if (job.check.can_hand_over() && strategy.takes_check && strategy.takes_check(job)) {
+      job.check.hand_over();
+    } else {
+      job.check.open(device);
     }
     const Entries entries = list_entries(device, job, strategy.entry_order);
     commit(device, job, entries, strategy.prepare(device, job, entries));
@@ -95,6 +100,20 @@ void free_plan_step(strew_plan *plan) {
   status_of(ignored, [&] { free_plan(*plan); });
 }
 
+strew_status defer_check_step(const strew_env *env, const strew_term *terms, int count,
+                              void *finding) {
+  return on_device(env, [&](Device &device) {
+    defer_check(device, {terms, terms + count}, static_cast<Finding *>(finding));
+  });
+}
+
+template <bool kFind(const strew_env &, strew_index_error &)>
+strew_status error_step(const strew_env *env, strew_index_error *error) {
+  bool found = false;
+  const strew_status status = status_of(env->message, [&] { found = kFind(*env, *error); });
+  return found ? STREW_ERROR_INDEX : status;
+}
+
 strew_status require_device_step(const strew_env *env) {
   return status_of(env->message, [&] { platform::require_device(*env); });
 }
@@ -116,6 +135,9 @@ extern "C" __attribute__((visibility("default"))) const strew_cuda_entry strew_c
         strew::plan_offsets_step,
         strew::free_plan_step,
         strew::platform::release_idle_memory,
+        strew::defer_check_step,
+        strew::error_step<strew::take_error>,
+        strew::error_step<strew::await_error>,
     },
     strew::require_device_step,
 };

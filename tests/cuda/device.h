@@ -2,7 +2,9 @@
 #ifndef TESTS_CUDA_DEVICE_H
 #define TESTS_CUDA_DEVICE_H
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -21,6 +23,14 @@ void device_download(void *to, const void *from, size_t bytes);
 void device_begin_capture(void);
 void device_end_capture(void);
 void device_replay(void);
+
+/* What the back end has asked for so far. A clearing, a sort and a scan are one launch each. */
+typedef struct device_counts {
+  int64_t waits, launches, allocations;
+} device_counts;
+
+/* Returns false if the device does not count, which only the simulated one does. */
+bool device_count(device_counts *counts);
 
 #ifdef __cplusplus
 }

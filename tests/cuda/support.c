@@ -17,7 +17,7 @@ static void download(void *user, void *bytes, void *copy, size_t size) {
 }
 
 placement on_device(void) {
-  return (placement){{STREW_CUDA, 0}, device_stream(), upload, download, NULL};
+  return (placement){{STREW_CUDA, 0}, device_stream(), upload, download, NULL, false};
 }
 
 static void *lend(void *user, size_t bytes, strew_device device, void *stream) {

@@ -112,6 +112,58 @@ TEST(bad_index_leaves_the_target_and_the_device_usable) {
   close_scene(&s);
 }
 
+TEST(deferred_error_is_reported_once) {
+  scene s = open_scene((int64_t[]){0, 1, 7, 8}, STREW_BOUNDS_DEFER);
+  for (strew_reduce reduce = STREW_ASSIGN; reduce <= STREW_MEAN; reduce++) {
+    CHECK(update(&s, &s.index, &s.src, reduce) == STREW_OK);
+    CHECK(holds(s.data, (float[]){1, 2, 3}));
+    CHECK(strew_check() == STREW_ERROR_INDEX);
+    CHECK(said("index 7 at position 2 is out of range for axis 0 of length 3"));
+    CHECK(strew_check() == STREW_OK && !said("index"));
+  }
+  close_scene(&s);
+}
+
+TEST(deferred_error_stops_the_next_call_that_would_raise) {
+  static const strew_bounds modes[] = {STREW_BOUNDS_RAISE, STREW_BOUNDS_DEFER};
+  for (int m = 0; m < COUNT_OF(modes); m++) {
+    scene s = open_scene((int64_t[]){0, 1, 7, 8}, STREW_BOUNDS_DEFER);
+    CHECK(update(&s, &s.index, &s.src, STREW_ADD) == STREW_OK);
+    s.options.bounds = STREW_BOUNDS_DROP;
+    CHECK(update(&s, &s.index, &s.src, STREW_ADD) == STREW_OK);
+    device_upload(s.index.data, (int64_t[]){2, 2, 2, 2}, tensor_bytes(s.index));
+    s.options.bounds = modes[m];
+    CHECK(update(&s, &s.index, &s.src, STREW_ADD) == STREW_ERROR_INDEX && said("index 7"));
+    CHECK(holds(s.data, (float[]){11, 22, 3}));
+    CHECK(update(&s, &s.index, &s.src, STREW_ADD) == STREW_OK && strew_check() == STREW_OK);
+    CHECK(holds(s.data, (float[]){11, 22, 103}));
+    close_scene(&s);
+  }
+}
+
+TEST(graph_checks_each_replay_and_keeps_the_first_error) {
+  for (int is_planned = 0; is_planned < 2; is_planned++) {
+    scene s = open_scene((int64_t[]){2, 0, 2, -4}, STREW_BOUNDS_DEFER);
+    strew_plan *plan = NULL;
+    device_begin_capture();
+    if (is_planned) CHECK(strew_plan_create(NULL, &s.index, 3, &s.options, &plan) == STREW_OK);
+    CHECK(update(&s, plan ? strew_plan_index(plan) : &s.index, &s.src, STREW_ADD) == STREW_OK);
+    strew_plan_destroy(plan);
+    device_end_capture();
+    device_replay();
+    device_upload(s.index.data, (int64_t[]){5, 0, 2, 1}, tensor_bytes(s.index));
+    device_replay();
+    CHECK(holds(s.data, (float[]){1, 2, 3}));
+    device_upload(s.index.data, (int64_t[]){2, 0, 2, 1}, tensor_bytes(s.index));
+    device_replay();
+    CHECK(holds(s.data, (float[]){21, 42, 43}));
+    CHECK(strew_check() == STREW_ERROR_INDEX && said("index -4 at position 3"));
+    device_replay();
+    CHECK(strew_check() == STREW_OK);
+    close_scene(&s);
+  }
+}
+
 TEST(bad_offsets_get_the_message_of_the_cpu) {
   static const int64_t offsets[][4] = {{1, 2, 3, 4}, {0, 3, 2, 1}, {0, 0, 0, -1}};
   strew_options options = {.stream = device_stream()};

@@ -21,12 +21,13 @@ static bool ran(const strew_probe *probe, const char *name) {
   return probe->strategy && strcmp(probe->strategy, name) == 0;
 }
 
-/* Half of the seeds take their scratch from the back end's own allocator. */
+/* Half of the seeds take their scratch from the back end's own allocator, and half defer. */
 static strew_probe run_once(campaign *all, const test_case *test, int64_t seed,
                             const char *forced) {
   note("--seed %" PRId64 " (forced %s)", seed, forced ? forced : "nothing");
   strew_probe probe = {.force_strategy = forced, .miniature = all->miniature};
   placement where = on_device();
+  where.defers = seed / 2 % 2;
   strew_set_probe(&probe);
   bool right = case_check(test, seed % 2 ? all->lender.context : NULL, &where);
   strew_set_probe(NULL);
@@ -105,6 +106,7 @@ TEST(failed_allocations_change_nothing) {
     choices draws = choices_from_seed((uint64_t)seed);
     test_case test;
     case_generate(&test, &draws, &(case_limits){.elements = 200});
+    where.defers = seed % 2;
     loans.failing_allocation = 0;
     do {
       loans.allocations = 0;

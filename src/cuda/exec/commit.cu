@@ -7,8 +7,20 @@
 namespace strew {
 namespace {
 
-void throw_if_bad_index(const Device &device, const Job &job) {
-  if (job.bad_index && device.read(job.bad_index)) throw Failure{STREW_ERROR_INDEX};
+void reset_positions(Writes &writes, const strew_problem &problem) {
+  static const int64_t kNoPosition = -1;
+  strew_view positions = {reinterpret_cast<char *>(problem.positions),
+                          STREW_INT64,
+                          1,
+                          false,
+                          problem.out->count,
+                          {problem.out->count},
+                          {sizeof(int64_t)}};
+  strew_view none = positions;
+  none.data = const_cast<char *>(reinterpret_cast<const char *>(&kNoPosition));
+  none.on_host = true;
+  none.strides[0] = 0;
+  copy(writes, positions, none);
 }
 
 } // namespace
@@ -17,8 +29,9 @@ void commit(const Device &device, const Job &job, const Entries &entries,
             const Prepared &prepared) {
   const strew_problem &problem = job.problem;
   if (strew_is_dry_run(&device.env)) return;
-  Writes data_copy;
-  if (problem.data && !prepared.copies_data) copy(data_copy, *problem.out, *problem.data);
+  Writes start;
+  if (problem.data && !prepared.copies_data) copy(start, *problem.out, *problem.data);
+  if (problem.positions) reset_positions(start, problem);
 
   /* A source index is not among the entries, so the strategy must have read it. */
   assert(!problem.source || prepared.has_read_indices);
@@ -28,16 +41,18 @@ void commit(const Device &device, const Job &job, const Entries &entries,
   const bool checks_last = has_unread_indices && problem.out_is_new;
   if (!checks_last) {
     if (has_unread_indices) read_indices(device, entries);
-    throw_if_bad_index(device, job);
+    job.check.settle(device);
   }
 
-  if (problem.positions) {
-    platform::set_bytes(device.env, problem.positions, 0xFF, problem.out->count * sizeof(int64_t));
-  }
-  data_copy.launch(device);
-  prepared.writes.launch(device);
+  /* Writes that set the guard cannot obey it, since a block must skip or run as a whole. */
+  const uint64_t *guard = checks_last      ? nullptr
+                          : prepared.guard ? prepared.guard
+                                           : job.check.guard();
+  start.launch(device, guard);
+  prepared.writes.launch(device, guard);
 
-  if (checks_last) throw_if_bad_index(device, job);
+  if (checks_last) job.check.settle(device);
+  job.check.close(device);
 }
 
 } // namespace strew

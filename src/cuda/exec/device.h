@@ -20,6 +20,11 @@ struct Allocation {
 Allocation allocate_memory(const strew_env &env, size_t bytes);
 void release_memory(const strew_env &env, Allocation allocation) noexcept;
 
+struct Grid {
+  int64_t blocks;
+  size_t extra_bytes = 0; /* This much shared memory follows each block's Shared. */
+};
+
 class Device {
  public:
   explicit Device(const strew_env &env);
@@ -44,16 +49,17 @@ class Device {
   /* Hands an allocation over to the caller, so that the destructor does not release it. */
   Allocation keep(const void *memory) noexcept;
 
+  /* platform.h says what a guard does. */
   template <class Kernel>
-  void launch(int64_t threads, const Kernel &kernel) const {
+  void launch(int64_t threads, const Kernel &kernel, const uint64_t *guard = nullptr) const {
     static_assert(sizeof(Kernel) <= kParameterBytes);
-    platform::launch(env, threads, kernel);
+    platform::launch(env, guard, threads, kernel);
   }
 
   template <class Kernel>
-  void launch_blocks(int64_t most_tasks, const Kernel &kernel) const {
+  void launch_blocks(Grid grid, const Kernel &kernel, const uint64_t *guard = nullptr) const {
     static_assert(sizeof(Kernel) <= kParameterBytes);
-    platform::launch_blocks(env, std::min(most_tasks, thresholds.most_blocks), kernel);
+    platform::launch_blocks(env, guard, grid.blocks, grid.extra_bytes, kernel);
   }
 
   void sort(Pairs &pairs, int64_t count, int bits);
@@ -66,8 +72,8 @@ class Device {
   int64_t read(Words words, int64_t i) const;
 
  private:
-  /* Every CUDA driver allows a kernel 4 KiB of arguments, of which the launcher takes 16 bytes. */
-  static constexpr size_t kParameterBytes = 4096 - 16;
+  /* Every CUDA driver allows a kernel 4 KiB of arguments, of which the launcher takes 32 bytes. */
+  static constexpr size_t kParameterBytes = 4096 - 32;
 
   int previous_device_;
   std::vector<Allocation> allocations_;

@@ -1,7 +1,5 @@
 #include "cuda/exec/job.h"
 
-#include "cuda/index/reader.h"
-
 namespace strew {
 namespace {
 
@@ -11,14 +9,6 @@ struct Upload {
 
   STREW_KERNEL void operator()(int64_t /*thread*/) const { store(to, pattern.on_strip<Vector>(0)); }
 };
-
-uint64_t *allocate_bad_index_word(Device &device, const strew_problem &problem) {
-  const bool is_needed = (problem.source && can_fail(problem.source->index)) ||
-                         std::any_of(problem.terms, problem.terms + problem.term_count, can_fail);
-  if (!is_needed) return nullptr;
-  device.expect_to_wait("to check the indices; use a Plan, or a bounds mode other than \"raise\"");
-  return device.allocate_word(0);
-}
 
 char *values_on_device(Device &device, const strew_problem &problem) {
   if (!problem.values_on_host) return problem.values;
@@ -33,7 +23,7 @@ char *values_on_device(Device &device, const strew_problem &problem) {
 Job::Job(Device &device, const strew_problem &own_problem)
     : problem(own_problem),
       thresholds(device.thresholds),
-      bad_index(allocate_bad_index_word(device, problem)),
+      check(device, problem),
       layout(problem, values_on_device(device, problem)) {}
 
 Target Job::target(bool visits_every_key) const {

@@ -1,8 +1,8 @@
-/* A problem with all that is worked out before a strategy is chosen. Nothing changes it later. */
+/* A problem with all that is worked out before a strategy is chosen. */
 #ifndef STREW_CUDA_EXEC_JOB_H
 #define STREW_CUDA_EXEC_JOB_H
 
-#include "cuda/exec/device.h"
+#include "cuda/check/check.h"
 #include "cuda/exec/layout.h"
 
 namespace strew {
@@ -21,8 +21,7 @@ struct Job {
 
   const strew_problem &problem;
   const Thresholds &thresholds;
-  /* Kernels set this word of scratch at a bad index. It is NULL if no index can be bad. */
-  uint64_t *const bad_index;
+  Check check;
   const Layout layout;
 
   Target target(bool visits_every_key) const;

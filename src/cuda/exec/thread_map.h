@@ -34,8 +34,6 @@ class ThreadMap {
   bool rows_are_inner_;
 };
 
-constexpr int kWarpThreads = 32;
-
 /* In some kernels each thread takes kLoadsInFlight items, and this gives its j-th. The j-th items
  * of a warp are consecutive, so that their loads coalesce. */
 STREW_KERNEL int64_t nth_item(int64_t thread, int j) {

@@ -15,28 +15,33 @@ class Writes {
  public:
   template <class Kernel>
   void add(int64_t threads, const Kernel &kernel) {
-    launches_.push_back([=](const Device &device) { device.launch(threads, kernel); });
+    launches_.push_back([=](const Device &device, const uint64_t *guard) {
+      device.launch(threads, kernel, guard);
+    });
   }
 
   template <class Kernel>
-  void add_blocks(int64_t most_tasks, const Kernel &kernel) {
-    launches_.push_back([=](const Device &device) { device.launch_blocks(most_tasks, kernel); });
+  void add_blocks(Grid grid, const Kernel &kernel) {
+    launches_.push_back([=](const Device &device, const uint64_t *guard) {
+      device.launch_blocks(grid, kernel, guard);
+    });
   }
 
   /* It allocates nothing, so it fails only if the device does. */
-  void launch(const Device &device) const {
-    for (const auto &each : launches_) each(device);
+  void launch(const Device &device, const uint64_t *guard) const {
+    for (const auto &each : launches_) each(device, guard);
   }
 
  private:
-  std::vector<std::function<void(const Device &)>> launches_;
+  std::vector<std::function<void(const Device &, const uint64_t *)>> launches_;
 };
 
 /* What a strategy hands back. */
 struct Prepared {
   Writes writes;
-  bool has_read_indices = false; /* The kernels that it has launched resolved every index. */
-  bool copies_data = false;      /* Its writes include the copy of the data to the output. */
+  bool has_read_indices = false;   /* The kernels that it has launched resolved every index. */
+  bool copies_data = false;        /* Its writes include the copy of the data to the output. */
+  const uint64_t *guard = nullptr; /* A strategy that was handed the check may make its own. */
 };
 
 } // namespace strew

@@ -1,5 +1,6 @@
 #include "cuda/group/plan.h"
 
+#include <atomic>
 #include <cinttypes>
 #include <memory>
 
@@ -10,7 +11,14 @@ namespace {
 
 struct Grouping {
   Groups groups;
-  std::array<Allocation, 4> allocations;
+  std::array<Allocation, 5> allocations;
+
+  /* Only a plan that did not wait has these. While it keeps to the stream that built it, that
+   * stream orders all its uses, and its release too. */
+  void *stream;
+  void *built;
+  bool was_captured;
+  std::atomic<bool> has_left_stream;
 };
 
 struct ResolveKeys {
@@ -68,37 +76,55 @@ struct FindLongest {
   }
 };
 
-/* The last read also waits for the stream, after which any stream may use the plan. */
-void complete(Device &device, strew_plan &plan, int64_t *keys, Groups groups) {
-  const FindLongest find = {groups, search_threads(device, groups.count), device.allocate_word(0)};
-  device.launch(find.threads, find);
-  groups.longest = static_cast<int64_t>(device.read(find.result));
-  auto *grouping = new Grouping{groups, {}};
+/* Reading the longest group also waits for the stream, after which any stream may use the plan. */
+void complete(Device &device, strew_plan &plan, int64_t *keys, Groups groups,
+              Finding *finding = nullptr) {
+  auto grouping = std::make_unique<Grouping>();
+  if (finding) {
+    grouping->stream = device.env.stream;
+    grouping->was_captured = platform::is_capturing(device.env);
+    grouping->has_left_stream = platform::is_per_thread(device.env);
+    grouping->built = platform::record_event(device.env);
+  } else {
+    const FindLongest find = {groups, search_threads(device, groups.count),
+                              device.allocate_word(0)};
+    device.launch(find.threads, find);
+    groups.longest = static_cast<int64_t>(device.read(find.result));
+  }
+  grouping->groups = groups;
   grouping->allocations = {device.keep(keys), device.keep(groups.keys.data),
-                           device.keep(groups.slots.data), device.keep(groups.starts.data)};
+                           device.keep(groups.slots.data), device.keep(groups.starts.data),
+                           device.keep(finding)};
   plan.keys = keys;
-  plan.grouping = grouping;
+  plan.finding = finding;
+  plan.grouping = grouping.release();
 }
 
 } // namespace
 
 void plan_index(Device &device, const strew_term &term, strew_plan &plan) {
-  device.expect_to_wait("to build a plan");
+  if (!term.defers) device.expect_to_wait("to build a plan; use bounds=\"defer\"");
   auto *keys = device.allocate<int64_t>(plan.count);
-  uint64_t *any_dropped = device.allocate_word(0);
+  Finding *finding = term.defers ? device.allocate<Finding>(1) : nullptr;
+  if (finding) open_finding(device, finding, {});
+  uint64_t *any_dropped = finding ? &finding->is_bad : device.allocate_word(0);
   device.launch(plan.count,
                 ResolveKeys{Index(term, nullptr), term.operand->strides[0], keys, any_dropped});
-  plan.has_drops = device.read(any_dropped) != 0;
+  plan.has_drops = !finding && device.read(any_dropped) != 0;
   if (plan.has_drops && can_fail(term)) throw Failure{STREW_ERROR_INDEX};
-  if (plan.count == 0 || plan.size == 0) return complete(device, plan, keys, {});
 
-  GroupRequest request = {
-      {}, {}, plan.size, plan.count, plan.has_drops, can_be_dense(plan.size, plan.count)};
-  request.entries.nest.wrap(plan.count, {0, 1, sizeof(int64_t)});
-  request.entries.index = Index(keys);
-  request.entries.key_stride = 1;
-  request.entries.count = plan.count;
-  complete(device, plan, keys, sort_into_groups(device, request));
+  Groups groups = {};
+  if (plan.count > 0 && plan.size > 0) {
+    GroupRequest request = {
+        {}, {}, plan.size, plan.count, plan.has_drops, can_be_dense(plan.size, plan.count)};
+    request.entries.nest.wrap(plan.count, {0, 1, sizeof(int64_t)});
+    request.entries.index = Index(keys);
+    request.entries.key_stride = 1;
+    request.entries.count = plan.count;
+    groups = sort_into_groups(device, request);
+  }
+  if (finding) close_finding(device, finding, {term}, {}, &finding->error);
+  complete(device, plan, keys, groups, finding);
 }
 
 void plan_offsets(Device &device, const strew_view &offsets, strew_plan &plan) {
@@ -132,9 +158,23 @@ void free_plan(strew_plan &plan) {
   env.device_allocator = plan.device_allocator;
   env.message = message;
   const Device device(env);
-  /* Any stream may still be using the plan, and the one that built it may be gone. */
-  platform::wait_for_device();
+  if (grouping->built) platform::destroy_event(grouping->built);
+  if (grouping->built && !grouping->has_left_stream) {
+    env.stream = grouping->stream;
+  } else {
+    /* Any stream may still be using the plan, and the one that built it may be gone. */
+    platform::wait_for_device();
+  }
   for (const Allocation &allocation : grouping->allocations) release_memory(env, allocation);
+}
+
+void follow_plan(const Device &device, const strew_plan &plan) {
+  Grouping &grouping = *static_cast<Grouping *>(plan.grouping);
+  const bool is_same_stream = device.env.stream == grouping.stream &&
+                              platform::is_capturing(device.env) == grouping.was_captured;
+  if (is_same_stream && !platform::is_per_thread(device.env)) return;
+  grouping.has_left_stream = true;
+  platform::follow_event(device.env, grouping.built, grouping.was_captured);
 }
 
 const Groups &groups_of(const strew_plan &plan) {

@@ -29,7 +29,7 @@ Updates arrange_edges(Device &device, const Job &job, Groups groups) {
   assert(job.layout.slice.element_bytes == sizeof(Weight));
   ArrangeEdges<Weight> arrange = {};
   arrange.groups = groups;
-  arrange.rows = Index(rows, job.bad_index);
+  arrange.rows = Index(rows, job.check.word());
   arrange.rows_stride = rows.operand->strides[0];
   arrange.arranged_rows = device.allocate_words(groups.updates, rows.extent);
   if (const strew_view *weights = job.problem.source->weights) {

@@ -51,7 +51,7 @@ std::vector<const strew_loop *> entry_loops(const Layout &layout, EntryOrder ord
 }
 
 Index term_index(Device &device, const Job &job, const strew_term &term) {
-  return term.index ? Index(term, job.bad_index) : Index(list_mask(device, term));
+  return term.index ? Index(term, job.check.word()) : Index(list_mask(device, term));
 }
 
 /* One launch for each term keeps the arguments of every kernel small, whatever the rank. */

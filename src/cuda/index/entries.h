@@ -45,7 +45,7 @@ enum class EntryOrder { kAsInMemory, kLanesInnermost };
 /* A mask, or several terms, are first turned into a list of keys in scratch. */
 Entries list_entries(Device &device, const Job &job, EntryOrder order);
 
-/* Resolves every index, only so that a bad one sets the job's `bad_index`. */
+/* Resolves every index, only so that a bad one sets the word of the job's check. */
 void read_indices(const Device &device, const Entries &entries);
 
 } // namespace strew

@@ -36,10 +36,18 @@ class Index {
 
   STREW_KERNEL bool is_negative(uint64_t fetched) const { return (fetched & sign_) != 0; }
 
+  STREW_KERNEL bool is_signed() const { return sign_ != 0; }
+  STREW_KERNEL bool allows_negative() const { return allow_negative_; }
+
+  STREW_KERNEL bool is_within(uint64_t fetched, int64_t extent) const {
+    return strew_resolve_index(extend(fetched), is_signed(), extent, STREW_BOUNDS_RAISE,
+                               allow_negative_) >= 0;
+  }
+
   /* Returns a position in the axis, or -1. */
   STREW_KERNEL int64_t resolve(uint64_t fetched) const {
     const int64_t position =
-        strew_resolve_index(extend(fetched), sign_ != 0, extent_, bounds_, allow_negative_);
+        strew_resolve_index(extend(fetched), is_signed(), extent_, bounds_, allow_negative_);
     if (position < 0 && bad_) *bad_ = 1;
     return position;
   }

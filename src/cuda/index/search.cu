@@ -33,6 +33,16 @@ struct FindFirstBad {
   }
 };
 
+struct ResolveEach {
+  Search search;
+
+  STREW_KERNEL void operator()(int64_t thread) const {
+    for (int64_t i = thread; i < search.count; i += search.threads) {
+      search.index.resolve(search.fetch(i));
+    }
+  }
+};
+
 struct ReplacePositionByValue {
   Search search;
 
@@ -66,6 +76,11 @@ strew_bad_index find_bad_index(Device &device, const strew_term &term) {
   if (position == kNowhere) return {-1, 0};
   device.launch(1, ReplacePositionByValue{search});
   return {static_cast<int64_t>(position), device.read(search.result)};
+}
+
+void mark_bad_index(const Device &device, const strew_term &term, uint64_t *bad) {
+  const Search search(device, *term.operand, Index(term, bad), nullptr);
+  device.launch(search.threads, ResolveEach{search});
 }
 
 int64_t index_end(Device &device, const strew_view &index) {

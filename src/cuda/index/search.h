@@ -10,6 +10,8 @@ namespace strew {
 constexpr uint64_t kNowhere = UINT64_MAX;
 
 strew_bad_index find_bad_index(Device &device, const strew_term &term);
+/* Sets `*bad` if a value is bad, with no wait. */
+void mark_bad_index(const Device &device, const strew_term &term, uint64_t *bad);
 int64_t index_end(Device &device, const strew_view &index);
 
 /* Searches give each thread every n-th element, so that few atomics meet on their one result. */

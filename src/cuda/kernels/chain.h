@@ -25,6 +25,7 @@ struct Chain {
   static constexpr int kColumns = 8;
   static constexpr int kLoaders = 512;
   static constexpr int kThreads = kWarpThreads + kLoaders;
+  static constexpr int kBlocksAtOnce = 1;
   /* Two buffers fit the 48 KiB of shared memory that a block gets by default, and folding one takes
    * longer than loading the other. */
   static constexpr int kRows = 2048 / sizeof(Accumulator);
@@ -52,9 +53,19 @@ struct Chain {
   HotGroups hot;
   int64_t tasks_per_group;
 
-  STREW_KERNEL int64_t tasks() const { return static_cast<int64_t>(*hot.count) * tasks_per_group; }
+  STREW_KERNEL void operator()(Block<kThreads> block, Shared &shared) const {
+    const int64_t tasks = static_cast<int64_t>(*hot.count) * tasks_per_group;
+    for (int64_t task = block.number; task < tasks; task += block.count) {
+      typename Block<kThreads>::template Each<Local> local;
+      block.prepare([&](int thread) { begin(task, thread, local[thread]); });
+      const Groups::Span span = operands.updates.groups.span(hot.groups[task / tasks_per_group]);
+      for (int64_t phase = 0; span.begin + (phase - 1) * kRows < span.end; phase++) {
+        block.run([&](int thread) { run(phase, thread, shared, local[thread]); });
+      }
+    }
+  }
 
-  STREW_KERNEL int64_t begin(int64_t task, int thread, Local &local) const {
+  STREW_KERNEL void begin(int64_t task, int thread, Local &local) const {
     const Groups &groups = operands.updates.groups;
     const int64_t group = hot.groups[task / tasks_per_group];
     local = {};
@@ -62,7 +73,6 @@ struct Chain {
     local.key = groups.key(group, local.span);
     local.column = operands.column(task % tasks_per_group * kColumns + thread % kColumns);
     if (thread >= kWarpThreads) fetch_slots(local.span.begin + first_row(thread), local);
-    return (local.span.end - local.span.begin + kRows - 1) / kRows + 1;
   }
 
   STREW_KERNEL void run(int64_t phase, int thread, Shared &shared, Local &local) const {

@@ -87,7 +87,8 @@ void launch_fold(const Folding &folding, const Rule &rule) {
     if (!fold.hot.count) return;
     operands.strips = slice.cut(kElementBytes);
     const int64_t tasks_per_group = strew_divide_up(operands.strips.count, Chain<Rule>::kColumns);
-    writes.add_blocks(updates.groups.updates / fold.hot.shortest * tasks_per_group,
+    const int64_t most_tasks = updates.groups.updates / fold.hot.shortest * tasks_per_group;
+    writes.add_blocks({std::min(most_tasks, job.thresholds.most_blocks)},
                       Chain<Rule>{operands, rule, fold.hot, tasks_per_group});
   }
 }

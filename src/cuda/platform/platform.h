@@ -3,12 +3,28 @@
  *
  * The build picks the <launch.h> of one or the other, which adds atomics and two launchers:
  *
- * launch(env, threads, kernel) calls kernel(t) for each t in [0, threads), in any order.
+ * launch(env, guard, threads, kernel) calls kernel(t) for each t in [0, threads), in any order.
  *
- * launch_blocks(env, blocks, kernel) runs kernel.tasks() tasks, each on one block of
- * Kernel::kThreads threads that share a Kernel::Shared and keep a Kernel::Local each. Every thread
- * calls kernel.begin(task, thread, local), which returns the task's number of phases, and then
- * kernel.run(phase, thread, shared, local) for each phase, with a barrier after it. */
+ * launch_blocks(env, guard, blocks, extra_bytes, kernel) calls kernel(block, shared) once for each
+ * block. `shared` is a Kernel::Shared, which `extra_bytes` more follow. `block` is a
+ * Block<Kernel::kThreads>, and Kernel::kBlocksAtOnce of them should fit a multiprocessor.
+ *
+ * Neither does anything if the guard is not NULL and points to a word that is not 0.
+ *
+ * A block's kernel is written for the block as a whole. Outside the steps that it hands to these,
+ * all threads must compute the same values and write no memory.
+ *
+ *   block.number, block.count  say which of the launch's blocks it is.
+ *   Block::Each<T> x           holds a T for each thread, which is x[thread].
+ *   block.run(step)            calls step(thread) on every thread, with a barrier after it.
+ *   block.prepare(step)        has no barrier, so its step writes only to an Each.
+ *   block.any(step)            is `run`, and says whether the step returned true on any thread.
+ *   block.scan(x)              makes each x the sum of those before it, and returns the sum of all.
+ *   block.rank(ranking, x, each, bits)
+ *                              is a stable counting sort. x[thread][j], for j < each, is the digit
+ *                              of the item Block::item(thread, j, each), and becomes its place. A
+ *                              digit has `bits` bits and is below kThreads, or is kNoDigit, which
+ *                              stays. The items with digit d then start at ranking.starts[d]. */
 #ifndef STREW_CUDA_PLATFORM_PLATFORM_H
 #define STREW_CUDA_PLATFORM_PLATFORM_H
 
@@ -72,8 +88,28 @@ void require_device(const strew_env &env);
 int enter_device(const strew_env &env);
 void leave_device(const strew_env &env, int previous) noexcept;
 
+struct Limits {
+  int multiprocessors;
+  int64_t shared_bytes; /* A block can have this much. */
+};
+
+Limits limits(const strew_env &env);
+
+/* Whether the stream is the one that means another stream on each thread. */
+bool is_per_thread(const strew_env &env);
 bool is_capturing(const strew_env &env);
+/* Each waits for the whole device. Only the second reports a failure. */
 void wait_for_device() noexcept;
+void finish_work(const strew_env &env);
+
+/* Zeroed host memory that kernels can reach at the same address. It lasts as long as the process.
+ */
+void *allocate_mapped(const strew_env &env, size_t bytes);
+
+/* An event marks the work that is on the stream so far, so that another stream can follow it. */
+void *record_event(const strew_env &env);
+void follow_event(const strew_env &env, void *event, bool was_captured);
+void destroy_event(void *event) noexcept;
 
 /* These are ordered on the stream. The first returns NULL if there is no memory. */
 void *allocate(const strew_env &env, size_t bytes);

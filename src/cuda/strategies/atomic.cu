@@ -13,57 +13,50 @@ namespace {
 template <class Word>
 struct CachedAtomics {
   static constexpr int kThreads = 256;
+  static constexpr int kBlocksAtOnce = 4;
   static constexpr int kLines = 16384 / sizeof(Word);
-  enum Phase { kClear, kUpdate, kFlush, kPhases };
 
   struct Shared {
     uint32_t tags[kLines]; /* Each is a cell's number plus one, or 0 if the line is free. */
     Word values[kLines];
   };
 
-  struct Local {
-    int64_t begin;
-    int64_t end;
-  };
-
   Items items;
   Atomic<Word> atomic;
   ThreadMap cell_numbers;
   bool caches; /* Every cell's number fits a tag. */
-  int64_t task_items;
-  int64_t task_count;
+  int64_t block_items;
 
-  STREW_KERNEL int64_t tasks() const { return task_count; }
-
-  STREW_KERNEL int64_t begin(int64_t task, int /*thread*/, Local &local) const {
-    local = {task * task_items, at_most((task + 1) * task_items, items.map.count)};
-    return kPhases;
-  }
-
-  STREW_KERNEL void run(int64_t phase, int thread, Shared &shared, const Local &local) const {
-    if (phase == kUpdate) return update(thread, shared, local);
-    for (int line = thread; line < kLines; line += kThreads) {
-      if (phase == kClear) {
+  STREW_KERNEL void operator()(Block<kThreads> block, Shared &shared) const {
+    block.run([&](int thread) {
+      for (int line = thread; line < kLines; line += kThreads) {
         shared.tags[line] = 0;
         shared.values[line] = atomic.identity;
-      } else if (shared.tags[line] != 0) {
+      }
+    });
+    block.run([&](int thread) {
+      const int64_t begin = block.number * block_items;
+      update(begin + thread, at_most(begin + block_items, items.map.count), shared);
+    });
+    block.run([&](int thread) {
+      for (int line = thread; line < kLines; line += kThreads) {
+        if (shared.tags[line] == 0) continue;
         const ThreadMap::Place place = cell_numbers.at(shared.tags[line] - 1);
         atomic.apply_to_target(items.cell(place.row, place.strip), shared.values[line]);
       }
-    }
+    });
   }
 
-  STREW_KERNEL void update(int thread, Shared &shared, const Local &local) const {
-    constexpr int kItemsAtOnce = kThreads * kLoadsInFlight;
-    for (int64_t first = local.begin + thread; first < local.end; first += kItemsAtOnce) {
+  STREW_KERNEL void update(int64_t first, int64_t end, Shared &shared) const {
+    for (; first < end; first += kThreads * kLoadsInFlight) {
       Items::Fetched<Word> fetched[kLoadsInFlight];
       STREW_UNROLL
       for (int j = 0; j < kLoadsInFlight; j++) {
-        fetched[j] = items.fetch<Word>(at_most(first + j * kThreads, local.end - 1));
+        fetched[j] = items.fetch<Word>(at_most(first + j * kThreads, end - 1));
       }
       STREW_UNROLL
       for (int j = 0; j < kLoadsInFlight; j++) {
-        if (first + j * kThreads < local.end) apply(fetched[j], shared);
+        if (first + j * kThreads < end) apply(fetched[j], shared);
       }
     }
   }
@@ -88,15 +81,15 @@ Prepared prepare_as(const Job &job, const Entries &entries) {
   const Atomic<Word> atomic(job.problem);
   const Items items(job, entries, sizeof(Word));
   const bool caches = items.cells.count < thresholds.narrow_words / items.strips.count;
-  const int64_t task_items =
+  const int64_t block_items =
       std::max(thresholds.smallest_task, strew_divide_up(items.map.count, thresholds.most_blocks));
-  const int64_t tasks = strew_divide_up(items.map.count, task_items);
+  const Grid grid = {strew_divide_up(items.map.count, block_items)};
   const ThreadMap cell_numbers(caches ? items.cells.count : 1, items.strips.count, false);
 
   Prepared prepared;
   if (!job.problem.include_self) fill_entries(prepared.writes, job, entries, &atomic.identity);
-  prepared.writes.add_blocks(
-      tasks, CachedAtomics<Word>{items, atomic, cell_numbers, caches, task_items, tasks});
+  prepared.writes.add_blocks(grid,
+                             CachedAtomics<Word>{items, atomic, cell_numbers, caches, block_items});
   return prepared;
 }
 

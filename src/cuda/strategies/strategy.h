@@ -14,6 +14,8 @@ struct Strategy {
   /* Does the work that touches only scratch, and returns the rest. */
   Prepared (*prepare)(Device &device, const Job &job, const Entries &entries);
   EntryOrder entry_order = EntryOrder::kAsInMemory;
+  /* Whether it can see to a deferred check on its own. NULL means never. */
+  bool (*takes_check)(const Job &job) = nullptr;
 };
 
 extern const Strategy kGather, kStore, kPlanned, kWinner, kVectorAtomic, kAtomic, kLanes, kSorted;

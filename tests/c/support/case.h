@@ -113,6 +113,7 @@ typedef struct placement {
   /* Waits for the device, reads `copy` into `bytes`, and frees it. */
   void (*download)(void *user, void *bytes, void *copy, size_t size);
   void *user;
+  bool defers; /* A case that would raise is run with STREW_BOUNDS_DEFER, and then strew_check. */
 } placement;
 
 extern const placement on_host;

@@ -94,11 +94,25 @@ static bool check_elements(const test_case *test, const array *out, unsigned cha
   return true;
 }
 
-static bool check_buffer(const test_case *test, int number, bool succeeded, unsigned char *got) {
+static bool is_cleared(const test_case *test, const array *result, const unsigned char *got) {
+  const unsigned char *first = got + (result->data - test->buffers[result->buffer].bytes);
+  for (int64_t i = shape_count(&result->shape) * facts_of(result->dtype).bytes; i-- > 0;) {
+    if (first[i] == 0) continue;
+    printf("a deferred error left byte %" PRId64 " of a new result set\n", i);
+    return false;
+  }
+  return true;
+}
+
+static bool check_buffer(const test_case *test, int number, const outcome *call) {
+  unsigned char *got = call->buffers[number];
+  bool succeeded = call->status == STREW_OK;
   const buffer *home = &test->buffers[number];
   const array *out = test->out.buffer == number ? &test->out : &test->positions;
   bool holds_out = out->present && out->buffer == number;
-  if (!succeeded && holds_out && test->destination == OUT_NEW) return true;
+  if (!succeeded && holds_out && test->destination == OUT_NEW) {
+    return !call->was_deferred || is_cleared(test, out, got);
+  }
   const unsigned char *expected = succeeded && holds_out ? home->expected : home->bytes;
   if (memcmp(got, expected, home->size) == 0) return true;
   if (succeeded && holds_out && !check_elements(test, out, got)) return false;
@@ -116,7 +130,7 @@ bool case_check_tolerating(const test_case *test, strew_context *context, const 
   bool excused = got.status == tolerated && tolerated != STREW_OK && got.message[0] != '\0';
   bool right = excused || check_status(test, &got);
   for (int i = 0; i < test->buffer_count; i++) {
-    right = right && check_buffer(test, i, got.status == STREW_OK, got.buffers[i]);
+    right = right && check_buffer(test, i, &got);
     free(got.buffers[i]);
   }
   *status = got.status;

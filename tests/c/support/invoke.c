@@ -133,10 +133,33 @@ static void prepare(arguments *given) {
     given->entries[i] = test->indices[i].present ? &given->indices[i] : NULL;
   }
   given->options = test->options;
+  if (given->where->defers && test->options.bounds == STREW_BOUNDS_RAISE) {
+    given->options.bounds = STREW_BOUNDS_DEFER;
+  }
   given->options.fill = test->has_fill ? test->fill : NULL;
   given->options.stream = given->where->stream;
   given->options.new_result = test->destination == OUT_NEW ? hand_over : NULL;
   given->options.new_result_user = given;
+}
+
+static void keep(outcome *got, strew_status status) {
+  got->status = status;
+  snprintf(got->message, sizeof got->message, "%s", strew_error_message());
+}
+
+/* A plan that holds a bad index must record its error when it is built, and again when it is used.
+ * A call that fails for another reason does not use it. */
+static void call_and_check(strew_context *context, const arguments *given, outcome *got) {
+  outcome of_plan;
+  keep(&of_plan, strew_check());
+  keep(got, call(context, given));
+  if (got->status == STREW_OK) {
+    keep(got, strew_check());
+    got->was_deferred = got->status != STREW_OK;
+  } else if (of_plan.status != STREW_OK && got->status != STREW_ERROR_MEMORY) {
+    got->status = of_plan.status;
+    memcpy(got->message, of_plan.message, sizeof got->message);
+  }
 }
 
 outcome invoke(const test_case *test, strew_context *context, const placement *where) {
@@ -144,9 +167,13 @@ outcome invoke(const test_case *test, strew_context *context, const placement *w
   prepare(&given);
   outcome got = {.status = STREW_OK};
   strew_plan *plan = NULL;
-  if (test->plan != PLAN_NONE) got.status = make_plan(context, &given, &plan);
-  if (got.status == STREW_OK) got.status = call(context, &given);
-  snprintf(got.message, sizeof got.message, "%s", strew_error_message());
+  if (test->plan != PLAN_NONE) keep(&got, make_plan(context, &given, &plan));
+  if (got.status == STREW_OK && where->defers) {
+    call_and_check(context, &given, &got);
+  } else if (got.status == STREW_OK) {
+    keep(&got, call(context, &given));
+  }
+  if (got.status == STREW_ERROR_MEMORY) strew_check(); /* Its check may have been queued. */
   got.wrong_request = given.wrong_request;
   for (int i = 0; i < test->buffer_count; i++) {
     const placement *place = place_of(&given, i);

@@ -7,6 +7,7 @@
 typedef struct outcome {
   strew_status status;
   char message[512];
+  bool was_deferred;  /* The call succeeded, and the status came from strew_check. */
   bool wrong_request; /* new_result was asked for another shape, type or device, or too often */
   unsigned char *buffers[MAX_BUFFERS]; /* as the call left them; the caller frees them */
 } outcome;

@@ -39,6 +39,8 @@ void device_download(void *to, const void *from, size_t bytes) {
   must(cudaStreamSynchronize(own_stream()));
 }
 
+bool device_count(device_counts * /*counts*/) { return false; }
+
 void device_begin_capture() {
   must(cudaStreamBeginCapture(own_stream(), cudaStreamCaptureModeGlobal));
 }

@@ -7,8 +7,9 @@
 #include <cmath>
 #include <cstring>
 #include <functional>
-#include <memory>
+#include <numeric>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "core/backend.h"
@@ -40,39 +41,115 @@ void enqueue(const strew_env &env, std::function<void()> work);
 
 void for_each_shuffled(int64_t count, const std::function<void(int64_t)> &visit);
 
+constexpr int64_t kSharedBytes = 99 << 10;
+
+void count_launch();
+
 template <class Kernel>
-void launch(const strew_env &env, int64_t threads, const Kernel &kernel) {
+void launch(const strew_env &env, const uint64_t *guard, int64_t threads, const Kernel &kernel) {
   static_assert(std::is_trivially_copyable_v<Kernel>);
   enforce(threads >= 0, "a thread count is not negative");
-  enqueue(env, [=] { for_each_shuffled(threads, std::cref(kernel)); });
-}
-
-template <class Kernel>
-void run_task(const Kernel &kernel, int64_t task) {
-  const auto shared = std::make_unique<typename Kernel::Shared>();
-  std::vector<typename Kernel::Local> locals(Kernel::kThreads);
-  std::memset(shared.get(), kJunk, sizeof *shared);
-  std::memset(locals.data(), kJunk, locals.size() * sizeof locals[0]);
-  const int64_t phases = kernel.begin(task, 0, locals[0]);
-  for (int thread = 1; thread < Kernel::kThreads; thread++) {
-    enforce(kernel.begin(task, thread, locals[thread]) == phases, "all threads meet each barrier");
-  }
-  for (int64_t phase = 0; phase < phases; phase++) {
-    for_each_shuffled(Kernel::kThreads, [&](int64_t thread) {
-      kernel.run(phase, static_cast<int>(thread), *shared, locals[thread]);
-    });
-  }
-}
-
-template <class Kernel>
-void launch_blocks(const strew_env &env, int64_t blocks, const Kernel &kernel) {
-  static_assert(std::is_trivially_copyable_v<Kernel>);
-  static_assert(Kernel::kThreads <= 1024 && sizeof(typename Kernel::Shared) <= 48 * 1024);
-  enforce(blocks >= 1 && blocks <= INT32_MAX, "a grid has from 1 to 2^31 - 1 blocks");
+  count_launch();
   enqueue(env, [=] {
-    for_each_shuffled(kernel.tasks(), [&](int64_t task) { run_task(kernel, task); });
+    if (!(guard && *guard)) for_each_shuffled(threads, std::cref(kernel));
   });
 }
+
+} // namespace platform
+
+constexpr int kWarpThreads = 32;
+constexpr uint32_t kNoDigit = UINT32_MAX;
+
+template <int kThreads>
+struct Block {
+  int64_t number;
+  int64_t count;
+
+  template <class T>
+  struct Each {
+    Each() { std::memset(static_cast<void *>(values), platform::kJunk, sizeof values); }
+    T &operator[](int thread) { return values[thread]; }
+
+    T values[kThreads];
+  };
+
+  /* It has the size of a GPU's. */
+  struct Ranking {
+    alignas(16) uint16_t counts[kThreads / kWarpThreads][kThreads];
+    uint16_t starts[kThreads + 8];
+  };
+
+  static int item(int thread, int j, int each) {
+    const int lane = thread % kWarpThreads;
+    return (thread - lane) * each + j * kWarpThreads + lane;
+  }
+
+  template <class Step>
+  void run(Step step) const {
+    platform::for_each_shuffled(kThreads, [&](int64_t thread) { step(static_cast<int>(thread)); });
+  }
+
+  template <class Step>
+  void prepare(Step step) const {
+    run(step);
+  }
+
+  template <class Step>
+  bool any(Step step) const {
+    bool found = false;
+    run([&](int thread) { found |= step(thread); });
+    return found;
+  }
+
+  uint32_t scan(Each<uint32_t> &x) const {
+    uint32_t sum = 0;
+    for (uint32_t &value : x.values) sum += std::exchange(value, sum);
+    return sum;
+  }
+
+  template <int kMost>
+  void rank(Ranking &ranking, Each<uint32_t[kMost]> &x, int each, int bits) const {
+    platform::enforce(each <= kMost && 1 << bits <= kThreads, "a ranking has room");
+    std::vector<uint32_t *> items(static_cast<size_t>(kThreads * each));
+    for (int thread = 0; thread < kThreads; thread++) {
+      for (int j = 0; j < each; j++) items[item(thread, j, each)] = &x[thread][j];
+    }
+    uint16_t next[kThreads + 1] = {};
+    for (const uint32_t *digit : items) {
+      if (*digit == kNoDigit) continue;
+      platform::enforce(*digit >> bits == 0, "a digit has its bits");
+      next[*digit + 1]++;
+    }
+    std::partial_sum(next, next + kThreads + 1, next);
+    std::copy_n(next, kThreads + 1, ranking.starts);
+    for (uint32_t *digit : items) {
+      if (*digit != kNoDigit) *digit = next[*digit]++;
+    }
+  }
+};
+
+namespace platform {
+
+template <class Kernel>
+void launch_blocks(const strew_env &env, const uint64_t *guard, int64_t blocks, size_t extra_bytes,
+                   const Kernel &kernel) {
+  using Shared = typename Kernel::Shared;
+  static_assert(std::is_trivially_copyable_v<Kernel> && Kernel::kThreads <= 1024);
+  const size_t bytes = sizeof(Shared) + extra_bytes;
+  enforce(blocks >= 1 && blocks <= INT32_MAX, "a grid has from 1 to 2^31 - 1 blocks");
+  enforce(bytes <= kSharedBytes, "a block's shared memory fits");
+  count_launch();
+  enqueue(env, [=] {
+    if (guard && *guard) return;
+    std::vector<char> shared(bytes);
+    for_each_shuffled(blocks, [&](int64_t number) {
+      std::memset(shared.data(), kJunk, bytes);
+      kernel(Block<Kernel::kThreads>{number, blocks}, *reinterpret_cast<Shared *>(shared.data()));
+    });
+  });
+}
+
+inline void fence_for_host() {}
 
 template <class T>
 T atomic_add(T *cell, T value) {

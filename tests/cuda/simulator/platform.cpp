@@ -8,6 +8,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <list>
 #include <map>
 #include <numeric>
 #include <random>
@@ -28,6 +29,8 @@ struct Simulator {
   std::map<void *, size_t> blocks;
   std::mt19937_64 random; // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must repeat
   bool capturing = false;
+  device_counts counts = {};
+  std::list<std::vector<char>> mapped;
   std::vector<std::function<void()>> graph;
   std::vector<void *> graph_blocks;
 
@@ -97,6 +100,11 @@ void device_download(void *to, const void *from, size_t bytes) {
   device_upload(to, from, bytes);
 }
 
+bool device_count(device_counts *counts) {
+  *counts = device.counts;
+  return true;
+}
+
 void device_begin_capture() {
   device.drop_graph();
   device.capturing = true;
@@ -115,6 +123,8 @@ void enforce(bool kept, const char *rule) {
   std::printf("the simulated device saw a rule broken: %s\n", rule);
   std::abort();
 }
+
+void count_launch() { device.counts.launches++; }
 
 void enqueue(const strew_env &env, std::function<void()> work) {
   enforce(env.stream == device_stream(), "work goes to the caller's stream");
@@ -148,11 +158,32 @@ int enter_device(const strew_env &env) {
 
 void leave_device(const strew_env & /*env*/, int /*previous*/) noexcept {}
 
+bool is_per_thread(const strew_env & /*env*/) { return false; }
+
 bool is_capturing(const strew_env & /*env*/) { return device.capturing; }
 
-void wait_for_device() noexcept { enforce(!device.capturing, "nothing waits during capture"); }
+Limits limits(const strew_env & /*env*/) { return {2, kSharedBytes}; }
+
+void wait_for_device() noexcept {
+  enforce(!device.capturing, "nothing waits during capture");
+  device.counts.waits++;
+}
+
+void finish_work(const strew_env & /*env*/) { wait_for_device(); }
+
+void *allocate_mapped(const strew_env & /*env*/, size_t bytes) {
+  return device.mapped.emplace_back(bytes).data();
+}
+
+/* There is only one stream, so an event has nothing to order. It can only leak. */
+void *record_event(const strew_env & /*env*/) { return new char; }
+
+void follow_event(const strew_env & /*env*/, void * /*event*/, bool /*was_captured*/) {}
+
+void destroy_event(void *event) noexcept { delete static_cast<char *>(event); }
 
 void *allocate(const strew_env & /*env*/, size_t bytes) {
+  device.counts.allocations++;
   void *memory = device_allocate(bytes);
   if (memory && device.capturing) device.graph_blocks.push_back(memory);
   return memory;
@@ -165,10 +196,12 @@ void release(const strew_env & /*env*/, void *memory) noexcept {
 void release_idle_memory() noexcept {}
 
 void set_bytes(const strew_env &env, void *memory, int byte, size_t bytes) {
+  count_launch();
   enqueue(env, [=] { std::memset(memory, byte, bytes); });
 }
 
 void download(const strew_env & /*env*/, void *to, const void *from, size_t bytes) {
+  device.counts.waits++;
   device_download(to, from, bytes);
 }
 
@@ -177,6 +210,7 @@ void sort_pairs(const strew_env &env, Workspace &workspace, Pairs &pairs, Pairs 
   enforce(pairs.keys.wide == pairs.payloads.wide, "keys and payloads have one width");
   enforce(bits >= 1 && static_cast<size_t>(bits) <= 8 * pairs.keys.word_bytes(), "keys have bits");
   if (only_measures(workspace)) return;
+  count_launch();
   const Pairs given = pairs;
   if (device.random() % 2) std::swap(pairs, spare);
   enqueue(env,
@@ -185,6 +219,7 @@ void sort_pairs(const strew_env &env, Workspace &workspace, Pairs &pairs, Pairs 
 
 void scan(const strew_env &env, Workspace &workspace, Words words, int64_t count) {
   if (only_measures(workspace)) return;
+  count_launch();
   enqueue(env, [=] {
     for (int64_t i = 0, sum = 0; i < count; i++) {
       const int64_t word = words[i];

@@ -5,6 +5,7 @@
 #include <cuda_runtime.h>
 
 #include <algorithm>
+#include <atomic>
 #include <type_traits>
 
 #include "core/backend.h"
@@ -13,6 +14,8 @@
 #define STREW_RARE_KERNEL __device__ __noinline__
 #define STREW_UNROLL _Pragma("unroll")
 #define STREW_NO_UNROLL _Pragma("unroll 1")
+
+#include "block.h"
 
 namespace strew {
 using Vector = uint4;
@@ -29,45 +32,63 @@ inline cudaStream_t stream_of(const strew_env &env) {
 constexpr int kBlockThreads = 256;
 constexpr int64_t kMostBlocks = INT32_MAX;
 
+#if __CUDA_ARCH__ == 750
+constexpr int kResidentThreads = 1024;
+#else
+constexpr int kResidentThreads = 1536; /* Some later GPUs hold 2048. */
+#endif
+
+template <class Kernel>
+constexpr int kResidentBlocks = std::min(Kernel::kBlocksAtOnce,
+                                         kResidentThreads / Kernel::kThreads);
+
 /* __grid_constant__ lets a kernel index its own arrays without first copying them. */
 template <class Kernel>
 __global__ void __launch_bounds__(kBlockThreads)
-    run_threads(const __grid_constant__ Kernel kernel, int64_t first, int64_t end) {
+    run_threads(const __grid_constant__ Kernel kernel, const uint64_t *guard, int64_t first,
+                int64_t end) {
   const int64_t thread = first + int64_t{blockIdx.x} * kBlockThreads + threadIdx.x;
-  if (thread < end) kernel(thread);
+  if (thread < end && !(guard && *guard)) kernel(thread);
 }
 
 template <class Kernel>
-__global__ void __launch_bounds__(Kernel::kThreads, 2)
-    run_blocks(const __grid_constant__ Kernel kernel) {
-  __shared__ typename Kernel::Shared shared;
-  const int thread = static_cast<int>(threadIdx.x);
-  const int64_t tasks = kernel.tasks();
-  for (int64_t task = blockIdx.x; task < tasks; task += gridDim.x) {
-    typename Kernel::Local local;
-    const int64_t phases = kernel.begin(task, thread, local);
-    for (int64_t phase = 0; phase < phases; phase++) {
-      kernel.run(phase, thread, shared, local);
-      __syncthreads();
-    }
-  }
+__global__ void __launch_bounds__(Kernel::kThreads, kResidentBlocks<Kernel>)
+    run_blocks(const __grid_constant__ Kernel kernel, const uint64_t *guard) {
+  extern __shared__ Vector shared[];
+  if (guard && *guard) return;
+  kernel(Block<Kernel::kThreads>{blockIdx.x, gridDim.x},
+         *reinterpret_cast<typename Kernel::Shared *>(shared));
 }
 
 template <class Kernel>
-void launch(const strew_env &env, int64_t threads, const Kernel &kernel) {
+void launch(const strew_env &env, const uint64_t *guard, int64_t threads, const Kernel &kernel) {
   for (int64_t first = 0; first < threads; first += kMostBlocks * kBlockThreads) {
     const int64_t blocks = std::min((threads - first - 1) / kBlockThreads + 1, kMostBlocks);
-    run_threads<<<static_cast<unsigned>(blocks), kBlockThreads, 0, stream_of(env)>>>(kernel, first,
-                                                                                     threads);
+    run_threads<<<static_cast<unsigned>(blocks), kBlockThreads, 0, stream_of(env)>>>(
+        kernel, guard, first, threads);
     check(env, cudaGetLastError(), "launching a kernel");
   }
 }
 
+/* A kernel gets more than 48 KiB of shared memory only if it has asked, on that device. */
+void allow_all_shared_memory(const strew_env &env, const void *kernel);
+
 template <class Kernel>
-void launch_blocks(const strew_env &env, int64_t blocks, const Kernel &kernel) {
-  run_blocks<<<static_cast<unsigned>(blocks), Kernel::kThreads, 0, stream_of(env)>>>(kernel);
+void launch_blocks(const strew_env &env, const uint64_t *guard, int64_t blocks, size_t extra_bytes,
+                   const Kernel &kernel) {
+  static std::atomic<int> allowed_device = -1;
+  const size_t bytes = sizeof(typename Kernel::Shared) + extra_bytes;
+  if (bytes > (47 << 10) && allowed_device != env.device.id) {
+    allow_all_shared_memory(env, reinterpret_cast<const void *>(run_blocks<Kernel>));
+    allowed_device = env.device.id;
+  }
+  run_blocks<<<static_cast<unsigned>(blocks), Kernel::kThreads, bytes, stream_of(env)>>>(kernel,
+                                                                                         guard);
   check(env, cudaGetLastError(), "launching a kernel");
 }
+
+/* Orders this thread's writes as the host sees them. */
+STREW_KERNEL void fence_for_host() { __threadfence_system(); }
 
 /* CUDA's 64-bit atomics are declared for long long, and int64_t is long. */
 template <class T>

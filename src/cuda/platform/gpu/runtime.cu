@@ -2,6 +2,7 @@
 #include <cuda.h>
 #include <dlfcn.h>
 
+#include <cstring>
 #include <map>
 #include <mutex>
 
@@ -160,6 +161,31 @@ void leave_device(const strew_env &env, int previous) noexcept {
   if (std::max(previous, 0) != env.device.id) restore_device(previous);
 }
 
+Limits limits(const strew_env &env) {
+  constexpr int kStaticBytes = 1024; /* This is for what a Block declares itself. */
+  thread_local int device = kNoDevice;
+  thread_local Limits known;
+  if (device == env.device.id) return known;
+  const auto ask = [&](cudaDeviceAttr attribute) {
+    int value = 0;
+    check(env, cudaDeviceGetAttribute(&value, attribute, env.device.id), "asking about a device");
+    return value;
+  };
+  known = {ask(cudaDevAttrMultiProcessorCount),
+           ask(cudaDevAttrMaxSharedMemoryPerBlockOptin) - kStaticBytes};
+  device = env.device.id;
+  return known;
+}
+
+void allow_all_shared_memory(const strew_env &env, const void *kernel) {
+  check(env,
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             static_cast<int>(limits(env).shared_bytes)),
+        "asking for shared memory");
+}
+
+bool is_per_thread(const strew_env &env) { return stream_of(env) == cudaStreamPerThread; }
+
 bool is_capturing(const strew_env &env) {
   cudaStreamCaptureStatus status;
   check(env, cudaStreamIsCapturing(stream_of(env), &status), "asking about the stream");
@@ -168,6 +194,45 @@ bool is_capturing(const strew_env &env) {
 
 void wait_for_device() noexcept {
   if (cudaDeviceSynchronize() != cudaSuccess) forget_error();
+}
+
+void finish_work(const strew_env &env) {
+  check(env, cudaDeviceSynchronize(), "waiting for a device");
+}
+
+void *allocate_mapped(const strew_env &env, size_t bytes) {
+  /* A capture forbids allocating in any other mode, although this is no part of its graph. */
+  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+  cudaThreadExchangeStreamCaptureMode(&mode);
+  void *memory = nullptr;
+  const cudaError_t error =
+      cudaHostAlloc(&memory, bytes, cudaHostAllocMapped | cudaHostAllocPortable);
+  cudaThreadExchangeStreamCaptureMode(&mode);
+  check(env, error, "allocating mapped memory");
+  return std::memset(memory, 0, bytes);
+}
+
+void *record_event(const strew_env &env) {
+  cudaEvent_t event;
+  check(env, cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
+  const cudaError_t error = cudaEventRecord(event, stream_of(env));
+  if (error != cudaSuccess) destroy_event(event);
+  check(env, error, "recording an event");
+  return event;
+}
+
+void follow_event(const strew_env &env, void *event, bool was_captured) {
+  const bool captures = is_capturing(env);
+  if (was_captured && !captures) return; /* Only the caller knows when that graph has run. */
+  check(
+      env,
+      cudaStreamWaitEvent(stream_of(env), static_cast<cudaEvent_t>(event),
+                          captures && !was_captured ? cudaEventWaitExternal : cudaEventWaitDefault),
+      "following another stream");
+}
+
+void destroy_event(void *event) noexcept {
+  if (cudaEventDestroy(static_cast<cudaEvent_t>(event)) != cudaSuccess) forget_error();
 }
 
 void *allocate(const strew_env &env, size_t bytes) {
