@@ -11,6 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
+import strew
+
 REHEARSING = "STREW_REHEARSAL" in os.environ
 
 # JAX would otherwise take most of the GPU's memory for itself.
@@ -61,6 +63,20 @@ def library(request):
 @pytest.fixture(scope="session", params=[_torch, _cupy], ids=["torch", "cupy"])
 def mutable_library(request):
     return request.param()
+
+
+@pytest.fixture
+def gpu_library(library):
+    """`library`, unless a rehearsal has left its arrays on the CPU."""
+    if not library.on_gpu:
+        pytest.skip("needs a device")
+    return library
+
+
+@pytest.fixture(autouse=True)
+def no_error_is_left_recorded():
+    yield
+    strew.check()
 
 
 @pytest.fixture

@@ -1,5 +1,9 @@
 """GPU arrays of each library, against the plain loop."""
 
+import contextlib
+import functools
+import types
+
 import numpy as np
 import pytest
 import reference
@@ -134,9 +138,8 @@ def test_bad_index_has_the_cpus_message_and_changes_nothing(mutable_library):
     assert_same_bits(mutable_library.get(data), DATA)
 
 
-def test_operands_on_two_devices_are_refused(library):
-    if not library.on_gpu:
-        pytest.skip("needs two devices")
+def test_operands_on_two_devices_are_refused(gpu_library):
+    library = gpu_library
     with pytest.raises(ValueError, match="cuda:0"):
         strew.gather_slices(library.put(DATA), INDEX)
     with pytest.raises(ValueError, match="cuda:0"):
@@ -149,3 +152,153 @@ def test_explain_names_the_back_end(library):
     data = library.put(DATA)
     how = strew.explain(strew.gather_slices, data, library.put(INDEX))
     assert (how.instruction_set == "cuda") == library.on_gpu
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "float32", "int64", "complex128"])
+def test_cupys_negative_strides(dtype):
+    import cupy
+
+    data, src = (abs(array * 2).astype(dtype) for array in (DATA, SRC))
+    target = cupy.asarray(data)
+    view, index, values = target[::-1, ::-1], cupy.asarray(INDEX)[::-1], cupy.asarray(src)[::-1]
+    strew.scatter_slices(view, index, values, reduce="add", out=view)
+    expected = reference.scatter_slices(data[::-1, ::-1], INDEX[::-1], src[::-1], reduce="add")
+    assert_same_bits(target.get(), expected[::-1, ::-1])
+
+
+# ---- Deferred checks ----
+
+BAD_INDEX = np.where(np.arange(UPDATES) % 25 == 5, 70 + np.arange(UPDATES), INDEX)
+BAD_ELEMENTS = np.repeat(BAD_INDEX[:, None], WIDTH, 1)
+
+BAD_CALLS = {
+    "scatter": lambda s, put: s.scatter(put(DATA), put(BAD_ELEMENTS), put(SRC), reduce="add"),
+    "scatter_slices": lambda s, put: s.scatter_slices(put(DATA), put(BAD_INDEX), put(SRC)),
+    "gather": lambda s, put: s.gather(put(DATA), put(BAD_ELEMENTS)),
+    "gather_slices": lambda s, put: s.gather_slices(put(DATA), put(BAD_INDEX), fill=9),
+    "index_get": lambda s, put: s.index_get(put(DATA), (put(INDEX), put(BAD_INDEX))),
+    "segment_reduce": lambda s, put: s.segment_reduce(put(SRC), put(BAD_INDEX), ROWS, fill=9),
+    "propagate": lambda s, put: s.propagate(put(DATA), put(BAD_INDEX), put(GROUPS)),
+}
+
+
+class Deferring:
+    """strew's functions, with "defer" as their default."""
+
+    def __getattr__(self, name):
+        return functools.partial(getattr(strew, name), bounds="defer")
+
+
+def message_of(action):
+    with pytest.raises(IndexError) as raised:
+        action()
+    return str(raised.value)
+
+
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+def test_deferring_changes_no_result(library, call):
+    result = call(Deferring(), library.put)
+    strew.check()
+    assert_same_bits(library.get(result), call(reference, np.asarray))
+
+
+@pytest.mark.parametrize("call", BAD_CALLS.values(), ids=BAD_CALLS)
+def test_a_deferred_error_gives_zeros_and_then_the_cpus_message(gpu_library, call):
+    result = gpu_library.get(call(Deferring(), gpu_library.put))
+    assert message_of(strew.check) == message_of(lambda: call(strew, np.asarray))
+    assert strew.check() is None
+    assert result.size > 0
+    assert not any(result.tobytes())
+
+
+def test_a_deferred_error_leaves_out_alone(mutable_library):
+    if not mutable_library.on_gpu:
+        pytest.skip("needs a device")
+    put = mutable_library.put
+    data, other = put(DATA), put(DATA * 2)
+    for out, expected in [(data, DATA), (other, DATA * 2)]:
+        strew.scatter_slices(data, put(BAD_INDEX), put(SRC), reduce="add", out=out, bounds="defer")
+        assert "index 75 at position 5" in message_of(strew.check)
+        assert_same_bits(mutable_library.get(out), expected)
+
+
+@pytest.mark.parametrize("bounds", ["raise", "defer"])
+def test_a_later_call_raises_the_recorded_error_once(gpu_library, bounds):
+    data, index, bad = map(gpu_library.put, (DATA, INDEX, BAD_INDEX))
+    gpu_library.get(strew.gather_slices(data, bad, bounds="defer"))  # This waits for the call.
+    dropping = strew.gather_slices(data, index, bounds="drop")
+    assert "index 75" in message_of(lambda: strew.gather_slices(data, index, bounds=bounds))
+    for result in (dropping, strew.gather_slices(data, index, bounds=bounds)):
+        assert_same_bits(gpu_library.get(result), DATA[INDEX])
+
+
+def test_a_deferred_plan_passes_its_error_to_every_call(gpu_library):
+    put, get = gpu_library.put, gpu_library.get
+    plan = strew.Plan(put(INDEX), ROWS, bounds="defer")
+    expected = reference.segment_reduce(SRC, INDEX, ROWS)
+    assert_same_bits(get(strew.segment_reduce(put(SRC), plan)), expected)
+    plan = strew.Plan(put(BAD_INDEX), ROWS, bounds="defer")
+    assert "index 75 at position 5" in message_of(strew.check)
+    for _ in range(2):
+        result = get(strew.segment_reduce(put(SRC), plan, fill=9))
+        assert "index 75 at position 5" in message_of(strew.check)
+        assert not result.any()
+
+
+# ---- CuPy's graphs ----
+
+
+@contextlib.contextmanager
+def cupy_capture():
+    """Yields an object whose `replay` runs the block's work again, once the block has ended."""
+    import cupy
+
+    captured = types.SimpleNamespace()
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        stream.begin_capture()
+        try:
+            yield captured
+        finally:
+            graph = stream.end_capture()
+
+    def replay():
+        with stream:
+            graph.launch()
+        stream.synchronize()
+
+    captured.replay = replay
+
+
+class Foreign:
+    """An array of a library that strew does not know."""
+
+    def __init__(self, array):
+        self.__dlpack_device__, self.array = array.__dlpack_device__, array
+
+    def __dlpack__(self, **keywords):
+        raise AssertionError("exporting may queue work, so the refusal must come first")
+
+
+def test_waits_in_python_do_not_break_cupys_capture():
+    import cupy
+
+    data, index, src, wide, fill = map(cupy.asarray, (DATA, INDEX, SRC, SRC.astype("f8"), 7))
+    out = cupy.asarray(DATA)
+    strew.scatter_slices(data, index, src, reduce="add", out=out, bounds="defer")
+    strew.scatter_slices(data, index, 0, out=out)
+    strew.check()
+    waiting = {
+        "convert src": lambda: strew.scatter_slices(data, index, wide, out=out, bounds="defer"),
+        "convert fill": lambda: strew.gather_slices(data, index, fill=fill, bounds="drop"),
+        "convert indices": lambda: strew.take_along_axis(data[:, :3], index, None, bounds="defer"),
+        "index is from another": lambda: strew.gather_slices(data, Foreign(index), bounds="defer"),
+        "stream of data": lambda: strew.gather_slices(Foreign(data), index, bounds="defer"),
+        "deferred error": strew.check,
+    }
+    with cupy_capture() as captured:
+        for reason, call in waiting.items():
+            with pytest.raises(RuntimeError, match=f"cannot be captured .*{reason}"):
+                call()
+        strew.scatter_slices(data, index, src, reduce="add", out=out, bounds="defer")
+    captured.replay()
+    assert_same_bits(out.get(), reference.scatter_slices(DATA, INDEX, SRC, reduce="add"))
