@@ -27,7 +27,7 @@ downloads: venv
 	make $(addprefix .venv/has-,torch peers test dask onnxruntime install bench coverage lint typing)
 
 # This waits for the gcc stage, whose objects ccache then gives to every later build by GCC.
-package: downloads headers gcc
+package: downloads gcc
 	make onnxruntime-package
 
 # ---- C ----
@@ -47,7 +47,7 @@ tsan: debian venv
 coverage: debian downloads
 	make coverage
 
-lint-c: debian downloads headers
+lint-c: debian downloads
 	make lint-c
 
 # ---- Python, and whatever else needs the package ----
@@ -59,6 +59,8 @@ WITH_PACKAGE := make --assume-old=package --assume-old=onnxruntime-package
 
 python torch dask onnxruntime install: package
 	$(WITH_PACKAGE) test-$@
+
+onnxruntime: headers
 
 peers: package
 	$(WITH_PACKAGE) test-suites

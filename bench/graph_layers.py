@@ -1,4 +1,4 @@
-"""The PyTorch Geometric layers that are timed, and that the drop-in's tests check."""
+"""The PyTorch Geometric layers and networks that are timed, and that the drop-in's tests check."""
 
 import torch
 
@@ -7,6 +7,7 @@ import torch
 vars(torch.jit).setdefault("script", lambda definition: definition)
 
 from torch_geometric.nn import GATConv, GCNConv, SAGEConv  # noqa: E402
+from torch_geometric.nn.models import GAT, GCN, GIN, GraphSAGE  # noqa: E402
 
 
 def layers(features: int) -> dict[str, torch.nn.Module]:
@@ -16,3 +17,8 @@ def layers(features: int) -> dict[str, torch.nn.Module]:
         "SAGEConv, max": SAGEConv(features, features, aggr="max"),
         "GATConv": GATConv(features, features),
     }
+
+
+def networks(features: int) -> dict[str, torch.nn.Module]:
+    kinds = (GCN, GraphSAGE, GAT, GIN)
+    return {kind.__name__: kind(features, features, num_layers=2) for kind in kinds}

@@ -94,12 +94,24 @@ ONNX_OPERATORS = {
 }
 
 
+def onnx_session(model: bytes, threads: int, register: Callable[[Any], None] | None = None) -> Any:
+    """`register` may add a library to the session's options."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    # Its idle threads would otherwise spin through the next contender's turn.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    if register:
+        register(options)
+    return onnxruntime.InferenceSession(model, options)
+
+
 def onnx_call(
     work: Work, data: np.ndarray, threads: int, register: Callable[[Any], None] | None = None
 ) -> Callable[[], Any]:
-    """Returns a run of a one-node model. `register` may add a library to the session's options."""
+    """Returns a run of a one-node model."""
     import onnx.helper as make
-    import onnxruntime
 
     operator = ONNX_OPERATORS[work.function]
     inputs, attributes = {"data": data, "index": work.index}, {"axis": work.axis}
@@ -116,14 +128,7 @@ def onnx_call(
     model = make.make_model_gen_version(
         make.make_graph([node], "one", given, [result]), opset_imports=[make.make_opsetid("", 18)]
     )
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    # Its idle threads would otherwise spin through the next contender's turn.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    if register:
-        register(options)
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    return partial(session.run, None, inputs)
+    return partial(onnx_session(model.SerializeToString(), threads, register).run, None, inputs)
 
 
 def with_onnxruntime(work: Work, target: np.ndarray, threads: int) -> Ways:

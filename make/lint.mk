@@ -14,8 +14,7 @@ WIDE_TARGETS := $(if $(filter x86_64,$(shell uname -m)),x86-64-v3 x86-64-v4)
 
 # The build type None keeps the asserts, and leaves out options that only GCC knows.
 # clang-tidy reads the binding and the ONNX Runtime library too.
-lint-c: export CMAKE_PREFIX_PATH = $(ONNXRUNTIME_HEADERS)
-lint-c: $(VENV)/has-build $(VENV)/has-lint onnxruntime-headers
+lint-c: $(VENV)/has-build $(VENV)/has-lint
 	git ls-files '*.c' '*.h' '*.inc' '*.cpp' '*.cu' '*.cuh' | xargs $(BIN)/clang-format --dry-run -Werror
 	$(call build-c,lint,-DCMAKE_BUILD_TYPE=None -DSKBUILD=2 -DSTREW_BUILT_ISAS=1 -DCMAKE_EXPORT_COMPILE_COMMANDS=ON,docstrings)
 	git ls-files '*.c' | xargs -n 1 -P $$(nproc) $(TIDY)

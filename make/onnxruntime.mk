@@ -1,4 +1,4 @@
-# The ONNX Runtime library. Fetching its headers needs micromamba.
+# The ONNX Runtime library. One test reads the runtime's header, which micromamba fetches.
 ONNXRUNTIME_HEADERS := $(CURDIR)/build/onnxruntime-headers
 # .venv has the newest runtime. Putting this folder on PYTHONPATH selects the older one.
 ONNXRUNTIME_OLD := $(CURDIR)/build/onnxruntime-1.26
@@ -14,9 +14,9 @@ $(ONNXRUNTIME_HEADERS)/include:
 $(ONNXRUNTIME_OLD): | $(VENV)/pyvenv.cfg
 	PIP_CONSTRAINT= $(BIN)/pip install --quiet --no-deps --target $@ 'onnxruntime==1.26.*'
 
-onnxruntime-package: $(VENV)/has-onnxruntime onnxruntime-headers $(ONNXRUNTIME_OLD)
-	CMAKE_PREFIX_PATH=$(ONNXRUNTIME_HEADERS) $(MAKE) package
+onnxruntime-package: package $(VENV)/has-onnxruntime $(ONNXRUNTIME_OLD)
 
-test-onnxruntime: onnxruntime-package
+test-onnxruntime: onnxruntime-package onnxruntime-headers
 	$(BIN)/python -m pytest -q tests/onnxruntime
-	PYTHONPATH=$(ONNXRUNTIME_OLD) $(BIN)/python -m pytest -q tests/onnxruntime
+	PYTHONPATH=$(ONNXRUNTIME_OLD) $(BIN)/python -m pytest -q tests/onnxruntime \
+	  --ignore tests/onnxruntime/test_abi.py

@@ -2,8 +2,7 @@
 #ifndef STREW_ONNXRUNTIME_OPERATOR_H
 #define STREW_ONNXRUNTIME_OPERATOR_H
 
-#include <onnxruntime_c_api.h>
-
+#include "runtime_abi.h"
 #include "strew.h"
 
 /* The runtime's functions, set when the library is first registered. */

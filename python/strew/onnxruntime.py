@@ -12,15 +12,7 @@ __all__ = ["library_path", "register"]
 
 def library_path() -> str:
     """Returns the path of the custom-operator library, which any language's runtime can load."""
-    library = files("strew") / "libstrew_onnxruntime.so"
-    if not library.is_file():
-        raise RuntimeError(
-            "strew was built without ONNX Runtime's C headers, so it has no custom-operator "
-            "library. Get them from conda-forge's onnxruntime-cpp or from a release archive of "
-            "ONNX Runtime, set CMAKE_PREFIX_PATH to the folder that holds their 'include', and "
-            "install strew from source again with pip's --force-reinstall --no-cache-dir."
-        )
-    return str(library)
+    return str(files("strew") / "libstrew_onnxruntime.so")
 
 
 def register(session_options: SessionOptions) -> None:

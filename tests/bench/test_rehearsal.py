@@ -5,6 +5,7 @@ import json
 import sys
 import time
 
+import numpy as np
 import pytest
 import torch
 from bench import gpu, gpu_cases, onnx_runtime
@@ -103,3 +104,9 @@ def test_gpu_queues_fast_calls_and_times_a_very_slow_one_once(monkeypatch):
 def test_onnx_runtime(capsys):
     onnx_runtime.print_rows(SHRINK)
     assert len(json.loads(capsys.readouterr().out)) == len(workloads()["onnxruntime"])
+
+
+def test_onnx_models(run, tmp_path):
+    np.save(tmp_path / "edges.npy", np.random.default_rng(0).integers(0, 20, (2, 100)))
+    page = run("onnx_models", "onnx_models.md", f"--edges={tmp_path / 'edges.npy'}", "--rounds=1")
+    assert all(f"| {name} |" in page for name in ("GCN", "GraphSAGE", "GAT", "GIN"))

@@ -15,6 +15,7 @@ def environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("elsewhere"))
         patch.delenv("PYTHONPATH", raising=False)
+        patch.delenv("CMAKE_PREFIX_PATH", raising=False)
         patch.setenv("STREW_CUDA", "OFF")
         # Every build folder is two levels below its sources, so the relative paths agree.
         patch.setenv("SKBUILD_BUILD_DIR", "build/package")

@@ -18,6 +18,12 @@ assert strew.__file__.startswith(sys.prefix), strew.__file__
 assert strew.scatter(np.ones(3), [2, 0, 2], [1, 2, 4], reduce="add").tolist() == [3, 1, 6]
 """
 
+REGISTER = """
+import onnxruntime, strew.onnxruntime
+options = onnxruntime.SessionOptions()
+strew.onnxruntime.register(options)
+"""
+
 
 def pip_install(python, requirement, **environment):
     pip = [sys.executable, "-m", "pip", "--python", python]
@@ -51,14 +57,9 @@ def bare_python(wheel, tmp_path_factory):
     return install_afresh(tmp_path_factory.mktemp("bare"), wheel)
 
 
-def test_git_url_without_the_runtimes_headers(source, tmp_path):
-    requirement = f"strew[onnxruntime] @ git+file://localhost{source}"
-    python = install_afresh(tmp_path, requirement, CMAKE_PREFIX_PATH="")
-    run(python, "-c", SCATTER)
-    script = "import onnxruntime as ort, strew.onnxruntime as s; s.register(ort.SessionOptions())"
-    message = failure_of(python, script)
-    assert "onnxruntime-cpp" in message
-    assert "CMAKE_PREFIX_PATH" in message
+def test_git_url(source, onnx_script, tmp_path):
+    python = install_afresh(tmp_path, f"strew[onnxruntime] @ git+file://localhost{source}")
+    run(python, "-c", SCATTER + REGISTER + onnx_script)
 
 
 def test_wheel(bare_python):
@@ -86,12 +87,7 @@ def test_missing_package_names_its_extra(bare_python, module, extra):
 
 
 def test_onnxruntime_extra(wheel, onnx_script, tmp_path):
-    setup = """
-import onnxruntime, strew.onnxruntime
-options = onnxruntime.SessionOptions()
-strew.onnxruntime.register(options)
-"""
-    run(install_afresh(tmp_path, f"{wheel}[onnxruntime]"), "-c", setup + onnx_script)
+    run(install_afresh(tmp_path, f"{wheel}[onnxruntime]"), "-c", REGISTER + onnx_script)
 
 
 def test_dask_extra(wheel, tmp_path):
