@@ -42,9 +42,10 @@ template <class Kernel>
 constexpr int kResidentBlocks = std::min(Kernel::kBlocksAtOnce,
                                          kResidentThreads / Kernel::kThreads);
 
-/* __grid_constant__ lets a kernel index its own arrays without first copying them. */
+/* __grid_constant__ lets a kernel index its own arrays without first copying them. Unless ptxas
+ * is told how many blocks are enough, it spills registers to fit more. */
 template <class Kernel>
-__global__ void __launch_bounds__(kBlockThreads)
+__global__ void __launch_bounds__(kBlockThreads, 3)
     run_threads(const __grid_constant__ Kernel kernel, const uint64_t *guard, int64_t first,
                 int64_t end) {
   const int64_t thread = first + int64_t{blockIdx.x} * kBlockThreads + threadIdx.x;
