@@ -75,6 +75,9 @@ foreach(kind static shared)
   add_library(strew::${kind} ALIAS strew_${kind})
 endforeach()
 
+# Link-time optimisation does not see what assembly defines.
+set_source_files_properties(arch/stack.c PROPERTIES COMPILE_OPTIONS -fno-lto)
+
 # Inlining functions with large frames would add up the stack that they need.
 foreach(target strew_core strew_static strew_shared)
   target_compile_options(${target} PRIVATE "$<$<AND:$<CONFIG:Release>,$<C_COMPILER_ID:GNU>>:-fconserve-stack>")

@@ -10,6 +10,11 @@ void drop_references(references *held) {
   while (held->count > 0) Py_DECREF(held->objects[--held->count]);
 }
 
+void *hold_memory(references *held, Py_ssize_t bytes) {
+  PyObject *block = hold(held, PyByteArray_FromStringAndSize(NULL, bytes));
+  return block ? PyByteArray_AS_STRING(block) : NULL;
+}
+
 PyObject *get_attribute(PyObject *object, const char *name) {
   /* The interpreter caches look-ups by the name's address, so a fresh string would always miss. */
   PyObject *interned = PyUnicode_InternFromString(name);

@@ -16,6 +16,9 @@ typedef struct references {
 PyObject *hold(references *held, PyObject *object);
 void drop_references(references *held);
 
+/* This memory lasts as long as the references do. */
+void *hold_memory(references *held, Py_ssize_t bytes);
+
 PyObject *get_attribute(PyObject *object, const char *name);
 
 /* Each takes over the tuple `arguments`, which is NULL if building it failed. A helper runs in the

@@ -107,7 +107,10 @@ bool load_subscript(call *c, subscript *result) {
   PyObject *const *items = PyTuple_Check(given) ? PySequence_Fast_ITEMS(given) : &given;
   Py_ssize_t count = PyTuple_Check(given) ? PyTuple_GET_SIZE(given) : 1;
   int unnamed_axes;
-  if (!load_indices(c, items, count, result, &unnamed_axes)) return false;
+  result->indices = count <= (Py_ssize_t)Py_ARRAY_LENGTH(result->few)
+                        ? result->few
+                        : hold_memory(&c->held, STREW_MAX_RANK * sizeof(operand));
+  if (!result->indices || !load_indices(c, items, count, result, &unnamed_axes)) return false;
 
   strew_window *window = &result->window;
   operand *index = result->indices;

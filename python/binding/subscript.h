@@ -10,7 +10,8 @@ typedef struct subscript {
   strew_window window;
   int64_t count;
   const strew_tensor *entries[2 * STREW_MAX_RANK];
-  operand indices[STREW_MAX_RANK];
+  operand *indices; /* It is `few`, or memory that the call holds. */
+  operand few[4];   /* Room for all that there can be would overflow a small stack. */
 } subscript;
 
 bool load_subscript(call *c, subscript *result);

@@ -6,14 +6,6 @@
 #include "api/index_error.h"
 #include "core/error.h"
 
-static _Thread_local strew_probe *thread_probe;
-
-strew_probe *strew_set_probe(strew_probe *probe) {
-  strew_probe *previous = thread_probe;
-  thread_probe = probe;
-  return previous;
-}
-
 static const strew_private_options defaults;
 
 static bool is_private(const strew_options *options) {
@@ -76,7 +68,7 @@ strew_status strew_call_begin(strew_call *call, strew_context *context,
                           .device_allocator = context->options.device_allocator,
                           .context = context,
                           .scratch = &call->scratch,
-                          .probe = probe ? probe : thread_probe,
+                          .probe = probe ? probe : call->thread_probe,
                           .message = strew_clear_message()};
   if (first && first->device.type != STREW_CPU) call->env.device = first->device;
   if (call->env.probe) reset_report(call->env.probe);

@@ -7,6 +7,10 @@
 #include "core/scratch.h"
 
 typedef struct strew_call {
+  /* strew_enter sets these two. The second is NULL unless the call has left the caller's stack. */
+  strew_probe *thread_probe;
+  void *callers_stack;
+
   strew_env env;
   const strew_options *options;
   const strew_private_options *private_options; /* They are all zero for a public caller. */
@@ -15,7 +19,7 @@ typedef struct strew_call {
   strew_scratch scratch;
 } strew_call;
 
-/* `first` is the operand that decides the device. strew_call_end must follow, whatever happens. */
+/* `first` is the operand that decides the device. */
 strew_status strew_call_begin(strew_call *call, strew_context *context,
                               const strew_options *options, const strew_tensor *first);
 strew_status strew_call_end(strew_call *call, strew_status status);

@@ -1,4 +1,5 @@
 /* One element per index: scatter, gather, put_along_axis and take_along_axis. */
+#include "api/entry.h"
 #include "api/run.h"
 #include "core/error.h"
 #include "core/numbers.h"
@@ -57,53 +58,65 @@ static strew_status crop_to_index(strew_view *src, const strew_view *index) {
   return STREW_OK;
 }
 
-static strew_status write_elements(strew_context *context, const strew_tensor *out,
-                                   const strew_tensor *data, const strew_tensor *index,
-                                   const strew_tensor *src, int64_t axis, strew_reduce reduce,
-                                   const strew_options *options, bool broadcast) {
-  const char *name = broadcast ? "values" : "src";
-  strew_request request;
-  strew_status status = strew_request_begin(&request, context, options, data);
-  if (!status) status = describe(&request, index, axis, broadcast);
-  if (!status) status = strew_read_values(&request, name, src);
-  if (!status && broadcast) strew_drop_spare_axes(&request);
-  if (!status && !broadcast) status = crop_to_index(&request.values, &request.indexers[0].view);
-  if (!status) status = strew_set_reduction(&request, name, reduce);
-  if (!status) status = strew_request_write(&request, out);
-  return strew_call_end(&request.call, status);
-}
-
-static strew_status read_elements(strew_context *context, const strew_tensor *out,
-                                  const strew_tensor *data, const strew_tensor *index, int64_t axis,
-                                  const strew_options *options, bool broadcast) {
-  strew_request request;
-  strew_status status = strew_request_begin(&request, context, options, data);
-  if (!status) status = describe(&request, index, axis, broadcast);
-  if (!status) status = strew_request_read(&request, out);
-  return strew_call_end(&request.call, status);
+static strew_status scatter(strew_request *request, const void *arguments) {
+  const strew_arguments *given = arguments;
+  STREW_TRY(strew_request_begin(request, given->context, given->options, given->data));
+  STREW_TRY(describe(request, given->index, given->axis, false));
+  STREW_TRY(strew_read_values(request, "src", given->values));
+  STREW_TRY(crop_to_index(&request->values, &request->indexers[0].view));
+  STREW_TRY(strew_set_reduction(request, "src", given->reduce));
+  return strew_request_write(request, given->out);
 }
 
 strew_status strew_scatter(strew_context *context, const strew_tensor *out,
                            const strew_tensor *data, const strew_tensor *index,
                            const strew_tensor *src, int64_t axis, strew_reduce reduce,
                            const strew_options *options) {
-  return write_elements(context, out, data, index, src, axis, reduce, options, false);
+  strew_arguments given = {context, out, data, index, src, axis, reduce, options};
+  return strew_enter(scatter, &given);
+}
+
+static strew_status put_along_axis(strew_request *request, const void *arguments) {
+  const strew_arguments *given = arguments;
+  STREW_TRY(strew_request_begin(request, given->context, given->options, given->data));
+  STREW_TRY(describe(request, given->index, given->axis, true));
+  STREW_TRY(strew_read_values(request, "values", given->values));
+  strew_drop_spare_axes(request);
+  STREW_TRY(strew_set_reduction(request, "values", given->reduce));
+  return strew_request_write(request, given->out);
 }
 
 strew_status strew_put_along_axis(strew_context *context, const strew_tensor *out,
                                   const strew_tensor *data, const strew_tensor *indices,
                                   const strew_tensor *values, int64_t axis, strew_reduce reduce,
                                   const strew_options *options) {
-  return write_elements(context, out, data, indices, values, axis, reduce, options, true);
+  strew_arguments given = {context, out, data, indices, values, axis, reduce, options};
+  return strew_enter(put_along_axis, &given);
+}
+
+static strew_status gather(strew_request *request, const void *arguments) {
+  const strew_arguments *given = arguments;
+  STREW_TRY(strew_request_begin(request, given->context, given->options, given->data));
+  STREW_TRY(describe(request, given->index, given->axis, false));
+  return strew_request_read(request, given->out);
 }
 
 strew_status strew_gather(strew_context *context, const strew_tensor *out, const strew_tensor *data,
                           const strew_tensor *index, int64_t axis, const strew_options *options) {
-  return read_elements(context, out, data, index, axis, options, false);
+  strew_arguments given = {context, out, data, index, .axis = axis, .options = options};
+  return strew_enter(gather, &given);
+}
+
+static strew_status take_along_axis(strew_request *request, const void *arguments) {
+  const strew_arguments *given = arguments;
+  STREW_TRY(strew_request_begin(request, given->context, given->options, given->data));
+  STREW_TRY(describe(request, given->index, given->axis, true));
+  return strew_request_read(request, given->out);
 }
 
 strew_status strew_take_along_axis(strew_context *context, const strew_tensor *out,
                                    const strew_tensor *data, const strew_tensor *indices,
                                    int64_t axis, const strew_options *options) {
-  return read_elements(context, out, data, indices, axis, options, true);
+  strew_arguments given = {context, out, data, indices, .axis = axis, .options = options};
+  return strew_enter(take_along_axis, &given);
 }

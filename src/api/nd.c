@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "api/entry.h"
 #include "api/run.h"
 #include "core/error.h"
 #include "core/view.h"
@@ -65,26 +66,34 @@ static strew_status check_updates(const strew_request *request, const strew_view
                     strew_shape_text(request->rank, request->shape).chars);
 }
 
+static strew_status write_nd(strew_request *request, const void *arguments) {
+  const strew_arguments *given = arguments;
+  STREW_TRY(strew_request_begin(request, given->context, given->options, given->data));
+  STREW_TRY(describe(request, given->index, 0));
+  STREW_TRY(strew_read_values(request, "updates", given->values));
+  STREW_TRY(check_updates(request, &request->values));
+  STREW_TRY(strew_set_reduction(request, "updates", given->reduce));
+  return strew_request_write(request, given->out);
+}
+
 strew_status strew_scatter_nd(strew_context *context, const strew_tensor *out,
                               const strew_tensor *data, const strew_tensor *indices,
                               const strew_tensor *updates, strew_reduce reduce,
                               const strew_options *options) {
-  strew_request request;
-  strew_status status = strew_request_begin(&request, context, options, data);
-  if (!status) status = describe(&request, indices, 0);
-  if (!status) status = strew_read_values(&request, "updates", updates);
-  if (!status) status = check_updates(&request, &request.values);
-  if (!status) status = strew_set_reduction(&request, "updates", reduce);
-  if (!status) status = strew_request_write(&request, out);
-  return strew_call_end(&request.call, status);
+  strew_arguments given = {context, out, data, indices, updates, 0, reduce, options};
+  return strew_enter(write_nd, &given);
+}
+
+static strew_status read_nd(strew_request *request, const void *arguments) {
+  const strew_arguments *given = arguments;
+  STREW_TRY(strew_request_begin(request, given->context, given->options, given->data));
+  STREW_TRY(describe(request, given->index, given->axis));
+  return strew_request_read(request, given->out);
 }
 
 strew_status strew_gather_nd(strew_context *context, const strew_tensor *out,
                              const strew_tensor *data, const strew_tensor *indices,
                              int64_t batch_dims, const strew_options *options) {
-  strew_request request;
-  strew_status status = strew_request_begin(&request, context, options, data);
-  if (!status) status = describe(&request, indices, batch_dims);
-  if (!status) status = strew_request_read(&request, out);
-  return strew_call_end(&request.call, status);
+  strew_arguments given = {context, out, data, indices, .axis = batch_dims, .options = options};
+  return strew_enter(read_nd, &given);
 }

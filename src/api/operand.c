@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "arch/stack.h"
 #include "core/error.h"
 #include "core/numbers.h"
 #include "core/view.h"
@@ -14,11 +15,12 @@ strew_status strew_check_shape(const char *name, int rank, const int64_t *shape,
                                strew_dtype dtype) {
   int64_t bytes = strew_dtype_bytes(dtype);
   for (int d = 0; d < rank; d++) {
-    if (shape[d] < 0) {
+    if (shape[d] <= 0) {
+      if (shape[d] == 0) continue;
       return strew_fail(STREW_ERROR_VALUE, "%s has a negative length in its shape %s", name,
                         strew_shape_text(rank, shape).chars);
     }
-    if (__builtin_mul_overflow(bytes, strew_max(shape[d], 1), &bytes)) {
+    if (__builtin_mul_overflow(bytes, shape[d], &bytes)) {
       return strew_fail(STREW_ERROR_VALUE, "the size of %s, of shape %s, overflows 64 bits", name,
                         strew_shape_text(rank, shape).chars);
     }
@@ -111,14 +113,33 @@ strew_status strew_read_operand(const strew_call *call, const char *name, strew_
   return check_device(call, name, role, tensor->device, view);
 }
 
+typedef struct result_request {
+  const strew_options *options;
+  strew_tensor tensor;
+} result_request;
+
+static void ask_for_result(void *argument, void *left) {
+  (void)left;
+  result_request *wanted = argument;
+  wanted->tensor.data =
+      wanted->options->new_result(wanted->options->new_result_user, &wanted->tensor);
+}
+
 static strew_status create_output(const strew_call *call, const char *name, strew_view *out) {
   if (!call->options->new_result) {
     return strew_fail(STREW_ERROR_VALUE, "%s is null, and so is the new_result option", name);
   }
-  strew_tensor wanted = {NULL, out->dtype, out->rank, out->shape, NULL, call->env.device};
-  out->on_host = wanted.device.type == STREW_CPU;
+  result_request wanted = {call->options,
+                           {NULL, out->dtype, out->rank, out->shape, NULL, call->env.device}};
+  out->on_host = call->env.device.type == STREW_CPU;
   strew_view_pack(out);
-  out->data = call->options->new_result(call->options->new_result_user, &wanted);
+  /* The function may run an interpreter, such as Python's, that checks whose stack it is on. */
+  if (call->callers_stack) {
+    strew_call_on_stack(&wanted, ask_for_result, call->callers_stack);
+  } else {
+    ask_for_result(&wanted, NULL);
+  }
+  out->data = wanted.tensor.data;
   if (out->data || out->count == 0) return STREW_OK;
   return strew_fail(STREW_ERROR_MEMORY, "no memory for a result of shape %s and type %s",
                     strew_shape_text(out->rank, out->shape).chars, strew_dtype_name(out->dtype));

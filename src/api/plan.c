@@ -1,19 +1,27 @@
 /* Plans: an index that is checked and grouped once. */
+#include <assert.h>
 #include <inttypes.h>
 
+#include "api/entry.h"
 #include "api/terms.h"
 #include "core/error.h"
 
-static strew_status begin(strew_request *request, strew_context *context,
-                          const strew_options *options, const char *name,
-                          const strew_tensor *tensor, strew_plan **plan) {
-  STREW_TRY(strew_call_begin(&request->call, context, options, tensor));
+typedef struct plan_arguments {
+  strew_context *context;
+  const strew_tensor *tensor;
+  int64_t size;
+  const strew_options *options;
+  strew_plan **plan;
+} plan_arguments;
+
+static strew_status begin(strew_request *request, const char *name, const plan_arguments *given) {
+  STREW_TRY(strew_call_begin(&request->call, given->context, given->options, given->tensor));
   request->window = NULL;
   request->allow_negative = !request->call.options->forbid_negative;
-  if (!plan) return strew_fail(STREW_ERROR_VALUE, "plan must not be null");
+  if (!given->plan) return strew_fail(STREW_ERROR_VALUE, "plan must not be null");
   strew_indexer *indexer = &request->indexers[0];
   indexer->axis = 0;
-  STREW_TRY(strew_read_indexer(request, name, STREW_ROLE_INDEX, tensor, indexer));
+  STREW_TRY(strew_read_indexer(request, name, STREW_ROLE_INDEX, given->tensor, indexer));
   if (indexer->plan) return strew_fail(STREW_ERROR_TYPE, "%s is a plan already", name);
   if (indexer->view.rank == 1) return STREW_OK;
   return strew_fail(STREW_ERROR_VALUE, "%s must have rank 1, not shape %s", name,
@@ -33,10 +41,10 @@ static strew_status create(const strew_call *call, int64_t count, int64_t size, 
   return STREW_OK;
 }
 
-static strew_status end(strew_call *call, strew_status status, strew_plan *made,
-                        strew_plan **plan) {
-  status = strew_call_end(call, status);
+/* The caller gets a plan only if it was built. */
+static strew_status hand_over(strew_status status, strew_plan *made, strew_plan **plan) {
   if (status == STREW_OK) {
+    assert(plan != NULL);
     *plan = made;
   } else {
     strew_plan_destroy(made);
@@ -44,8 +52,12 @@ static strew_status end(strew_call *call, strew_status status, strew_plan *made,
   return status;
 }
 
-static strew_status from_index(strew_request *request, int64_t size, strew_plan **made) {
+static strew_status from_index(strew_request *request, const void *arguments) {
+  const plan_arguments *given = arguments;
   strew_call *call = &request->call;
+  int64_t size = given->size;
+  strew_plan **made = given->plan;
+  STREW_TRY(begin(request, "index", given));
   if (size < 0) return strew_fail(STREW_ERROR_VALUE, "size is negative: %" PRId64, size);
   strew_term term;
   strew_index_term(request, request->indexers, size, 0, &term);
@@ -57,14 +69,18 @@ static strew_status from_index(strew_request *request, int64_t size, strew_plan 
 
 strew_status strew_plan_create(strew_context *context, const strew_tensor *index, int64_t size,
                                const strew_options *options, strew_plan **plan) {
-  strew_request request;
   strew_plan *made = NULL;
-  strew_status status = begin(&request, context, options, "index", index, plan);
-  if (!status) status = from_index(&request, size, &made);
-  return end(&request.call, status, made, plan);
+  plan_arguments given = {context, index, size, options, plan ? &made : NULL};
+  strew_status status = strew_enter(from_index, &given);
+  return hand_over(status, made, plan);
 }
 
-static strew_status from_offsets(strew_call *call, const strew_view *offsets, strew_plan **made) {
+static strew_status from_offsets(strew_request *request, const void *arguments) {
+  const plan_arguments *given = arguments;
+  const strew_call *call = &request->call;
+  const strew_view *offsets = &request->indexers[0].view;
+  strew_plan **made = given->plan;
+  STREW_TRY(begin(request, "offsets", given));
   if (offsets->count == 0) return strew_fail(STREW_ERROR_VALUE, "offsets must start with a 0");
   STREW_TRY(create(call, 0, offsets->count - 1, made));
   STREW_TRY(call->backend->plan_offsets(&call->env, offsets, *made));
@@ -73,11 +89,10 @@ static strew_status from_offsets(strew_call *call, const strew_view *offsets, st
 
 strew_status strew_plan_from_offsets(strew_context *context, const strew_tensor *offsets,
                                      const strew_options *options, strew_plan **plan) {
-  strew_request request;
   strew_plan *made = NULL;
-  strew_status status = begin(&request, context, options, "offsets", offsets, plan);
-  if (!status) status = from_offsets(&request.call, &request.indexers[0].view, &made);
-  return end(&request.call, status, made, plan);
+  plan_arguments given = {context, offsets, 0, options, plan ? &made : NULL};
+  strew_status status = strew_enter(from_offsets, &given);
+  return hand_over(status, made, plan);
 }
 
 const strew_tensor *strew_plan_index(const strew_plan *plan) { return plan ? &plan->index : NULL; }

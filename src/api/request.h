@@ -41,7 +41,7 @@ typedef struct strew_request {
   strew_view *positions;
 } strew_request;
 
-/* Each begins the call. strew_call_end must follow, whatever happens. */
+/* Each begins the call. */
 strew_status strew_request_begin(strew_request *request, strew_context *context,
                                  const strew_options *options, const strew_tensor *data);
 strew_status strew_request_begin_with_values(strew_request *request, strew_context *context,

@@ -1,17 +1,26 @@
 /* Applies the bounds rule to an index, for front ends that need its positions themselves. */
 #include "api/convert.h"
 #include "api/copies.h"
+#include "api/entry.h"
 #include "api/terms.h"
 #include "core/error.h"
 #include "core/index_rule.h"
 #include "core/view.h"
 
-static strew_status resolve(strew_request *request, const strew_tensor *tensor,
-                            const int64_t *origin, strew_indexed_axis axis) {
+typedef struct resolve_arguments {
+  const strew_tensor *index;
+  const int64_t *origin;
+  strew_indexed_axis axis;
+  const strew_options *options;
+} resolve_arguments;
+
+static strew_status resolve(strew_request *request, const void *arguments) {
+  const resolve_arguments *given = arguments;
+  STREW_TRY(strew_call_begin(&request->call, NULL, given->options, NULL));
   const strew_call *call = &request->call;
   strew_indexer *indexer = &request->indexers[0];
   const strew_view *index = &indexer->view;
-  STREW_TRY(strew_read_indexer(request, "index", STREW_ROLE_INDEX, tensor, indexer));
+  STREW_TRY(strew_read_indexer(request, "index", STREW_ROLE_INDEX, given->index, indexer));
   if (indexer->plan) return strew_fail(STREW_ERROR_TYPE, "index cannot be a plan");
   strew_view out = *index, packed = *index;
   out.dtype = STREW_INT64;
@@ -27,7 +36,7 @@ static strew_status resolve(strew_request *request, const strew_tensor *tensor,
   strew_term term;
   request->window = NULL;
   request->allow_negative = !call->options->forbid_negative;
-  strew_index_term(request, indexer, axis.length, 0, &term);
+  strew_index_term(request, indexer, given->axis.length, 0, &term);
   const strew_term rule = term; /* The loop's stores cannot change this copy. */
   bool is_signed = strew_is_signed(rule.dtype);
   int64_t *positions = (int64_t *)out.data;
@@ -36,7 +45,8 @@ static strew_status resolve(strew_request *request, const strew_tensor *tensor,
     positions[i] =
         strew_resolve_index(bits, is_signed, rule.extent, rule.bounds, rule.allow_negative);
     if (positions[i] < 0 && rule.bounds == STREW_BOUNDS_RAISE) {
-      return strew_report_bad_index(&term, axis.number, (strew_bad_index){i, bits}, origin);
+      return strew_report_bad_index(&term, given->axis.number, (strew_bad_index){i, bits},
+                                    given->origin);
     }
   }
   return STREW_OK;
@@ -44,8 +54,6 @@ static strew_status resolve(strew_request *request, const strew_tensor *tensor,
 
 strew_status strew_find_positions(const strew_tensor *index, const int64_t *origin,
                                   strew_indexed_axis axis, const strew_options *options) {
-  strew_request request;
-  strew_status status = strew_call_begin(&request.call, NULL, options, NULL);
-  if (!status) status = resolve(&request, index, origin, axis);
-  return strew_call_end(&request.call, status);
+  resolve_arguments given = {index, origin, axis, options};
+  return strew_enter(resolve, &given);
 }

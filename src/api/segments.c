@@ -2,6 +2,7 @@
  * excluded, into data that is `fill` everywhere. */
 #include <inttypes.h>
 
+#include "api/entry.h"
 #include "api/execute.h"
 #include "api/run.h"
 #include "api/terms.h"
@@ -57,15 +58,28 @@ static strew_status describe_segments(strew_request *request, const strew_tensor
   return describe(request, axis, size);
 }
 
+typedef struct segment_arguments {
+  strew_context *context;
+  const strew_tensor *out, *positions, *src, *index;
+  int64_t size, axis;
+  strew_reduce reduce;
+  const strew_options *options;
+} segment_arguments;
+
+static strew_status segment_reduce(strew_request *request, const void *arguments) {
+  const segment_arguments *given = arguments;
+  STREW_TRY(
+      strew_request_begin_with_values(request, given->context, given->options, "src", given->src));
+  STREW_TRY(describe_segments(request, given->index, given->size, given->axis));
+  STREW_TRY(strew_set_reduction(request, "src", given->reduce));
+  return strew_request_write(request, given->out);
+}
+
 strew_status strew_segment_reduce(strew_context *context, const strew_tensor *out,
                                   const strew_tensor *src, const strew_tensor *index, int64_t size,
                                   int64_t axis, strew_reduce reduce, const strew_options *options) {
-  strew_request request;
-  strew_status status = strew_request_begin_with_values(&request, context, options, "src", src);
-  if (!status) status = describe_segments(&request, index, size, axis);
-  if (!status) status = strew_set_reduction(&request, "src", reduce);
-  if (!status) status = strew_request_write(&request, out);
-  return strew_call_end(&request.call, status);
+  segment_arguments given = {context, out, NULL, src, index, size, axis, reduce, options};
+  return strew_enter(segment_reduce, &given);
 }
 
 /* Back ends write positions only to packed, aligned memory; others go through scratch. */
@@ -119,16 +133,21 @@ static strew_status reduce_and_locate(strew_request *request, const strew_tensor
   return unstage(call, &places, &staged_places);
 }
 
+static strew_status segment_reduce_arg(strew_request *request, const void *arguments) {
+  const segment_arguments *given = arguments;
+  STREW_TRY(
+      strew_request_begin_with_values(request, given->context, given->options, "src", given->src));
+  STREW_TRY(describe_segments(request, given->index, given->size, given->axis));
+  STREW_TRY(strew_set_reduction(request, "src", given->reduce));
+  return reduce_and_locate(request, given->out, given->positions);
+}
+
 strew_status strew_segment_reduce_arg(strew_context *context, const strew_tensor *out,
                                       const strew_tensor *positions, const strew_tensor *src,
                                       const strew_tensor *index, int64_t size, int64_t axis,
                                       strew_reduce reduce, const strew_options *options) {
-  strew_request request;
-  strew_status status = strew_request_begin_with_values(&request, context, options, "src", src);
-  if (!status) status = describe_segments(&request, index, size, axis);
-  if (!status) status = strew_set_reduction(&request, "src", reduce);
-  if (!status) status = reduce_and_locate(&request, out, positions);
-  return strew_call_end(&request.call, status);
+  segment_arguments given = {context, out, positions, src, index, size, axis, reduce, options};
+  return strew_enter(segment_reduce_arg, &given);
 }
 
 static strew_status describe_edges(strew_request *request, const strew_tensor *src_index,
@@ -164,18 +183,35 @@ static strew_status describe_edges(strew_request *request, const strew_tensor *s
   return describe(request, 0, size);
 }
 
+typedef struct edge_arguments {
+  strew_context *context;
+  const strew_tensor *out, *x, *src_index, *dst_index, *weights;
+  int64_t size;
+  strew_reduce reduce;
+  const strew_options *options;
+} edge_arguments;
+
+static strew_status propagate(strew_request *request, const void *arguments) {
+  const edge_arguments *given = arguments;
+  STREW_TRY(
+      strew_request_begin_with_values(request, given->context, given->options, "x", given->x));
+  strew_indexer sources;
+  strew_view factors;
+  request->source = &sources;
+  request->weights = given->weights ? &factors : NULL;
+  strew_status status =
+      describe_edges(request, given->src_index, given->dst_index, given->weights, given->size);
+  if (!status) status = strew_set_reduction(request, "x", given->reduce);
+  if (!status) status = strew_request_write(request, given->out);
+  request->source = NULL;
+  request->weights = NULL;
+  return status;
+}
+
 strew_status strew_propagate(strew_context *context, const strew_tensor *out, const strew_tensor *x,
                              const strew_tensor *src_index, const strew_tensor *dst_index,
                              const strew_tensor *weights, int64_t size, strew_reduce reduce,
                              const strew_options *options) {
-  strew_request request;
-  strew_indexer sources;
-  strew_view factors;
-  strew_status status = strew_request_begin_with_values(&request, context, options, "x", x);
-  request.source = &sources;
-  request.weights = weights ? &factors : NULL;
-  if (!status) status = describe_edges(&request, src_index, dst_index, weights, size);
-  if (!status) status = strew_set_reduction(&request, "x", reduce);
-  if (!status) status = strew_request_write(&request, out);
-  return strew_call_end(&request.call, status);
+  edge_arguments given = {context, out, x, src_index, dst_index, weights, size, reduce, options};
+  return strew_enter(propagate, &given);
 }

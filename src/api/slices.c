@@ -1,4 +1,5 @@
 /* One slice per index: scatter_slices and gather_slices. */
+#include "api/entry.h"
 #include "api/run.h"
 #include "core/error.h"
 
@@ -12,25 +13,33 @@ static strew_status describe(strew_request *request, const strew_tensor *index, 
   return strew_add_target_axes(request, indexer->axis + 1, request->data.rank);
 }
 
+static strew_status write_slices(strew_request *request, const void *arguments) {
+  const strew_arguments *given = arguments;
+  STREW_TRY(strew_request_begin(request, given->context, given->options, given->data));
+  STREW_TRY(describe(request, given->index, given->axis));
+  STREW_TRY(strew_read_values(request, "src", given->values));
+  STREW_TRY(strew_set_reduction(request, "src", given->reduce));
+  return strew_request_write(request, given->out);
+}
+
 strew_status strew_scatter_slices(strew_context *context, const strew_tensor *out,
                                   const strew_tensor *data, const strew_tensor *index,
                                   const strew_tensor *src, int64_t axis, strew_reduce reduce,
                                   const strew_options *options) {
-  strew_request request;
-  strew_status status = strew_request_begin(&request, context, options, data);
-  if (!status) status = describe(&request, index, axis);
-  if (!status) status = strew_read_values(&request, "src", src);
-  if (!status) status = strew_set_reduction(&request, "src", reduce);
-  if (!status) status = strew_request_write(&request, out);
-  return strew_call_end(&request.call, status);
+  strew_arguments given = {context, out, data, index, src, axis, reduce, options};
+  return strew_enter(write_slices, &given);
+}
+
+static strew_status read_slices(strew_request *request, const void *arguments) {
+  const strew_arguments *given = arguments;
+  STREW_TRY(strew_request_begin(request, given->context, given->options, given->data));
+  STREW_TRY(describe(request, given->index, given->axis));
+  return strew_request_read(request, given->out);
 }
 
 strew_status strew_gather_slices(strew_context *context, const strew_tensor *out,
                                  const strew_tensor *data, const strew_tensor *index, int64_t axis,
                                  const strew_options *options) {
-  strew_request request;
-  strew_status status = strew_request_begin(&request, context, options, data);
-  if (!status) status = describe(&request, index, axis);
-  if (!status) status = strew_request_read(&request, out);
-  return strew_call_end(&request.call, status);
+  strew_arguments given = {context, out, data, index, .axis = axis, .options = options};
+  return strew_enter(read_slices, &given);
 }

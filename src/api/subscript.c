@@ -1,6 +1,7 @@
 /* NumPy's subscripts: index_put and index_get. */
 #include <inttypes.h>
 
+#include "api/entry.h"
 #include "api/run.h"
 #include "core/error.h"
 #include "core/numbers.h"
@@ -96,20 +97,35 @@ static strew_status describe(strew_request *request, const strew_tensor *const *
   return STREW_OK;
 }
 
+typedef struct subscript_arguments {
+  strew_context *context;
+  const strew_tensor *out, *data;
+  const strew_window *window;
+  const strew_tensor *const *indices;
+  int64_t count;
+  const strew_tensor *values;
+  strew_reduce reduce;
+  const strew_options *options;
+} subscript_arguments;
+
+static strew_status index_put(strew_request *request, const void *arguments) {
+  const subscript_arguments *given = arguments;
+  STREW_TRY(strew_request_begin(request, given->context, given->options, given->data));
+  if (given->window) strew_request_window(request, given->window);
+  STREW_TRY(describe(request, given->indices, given->count));
+  STREW_TRY(strew_read_values(request, "values", given->values));
+  strew_drop_spare_axes(request);
+  STREW_TRY(strew_set_reduction(request, "values", given->reduce));
+  return strew_request_write(request, given->out);
+}
+
 strew_status strew_index_put_window(strew_context *context, const strew_tensor *out,
                                     const strew_tensor *data, const strew_window *window,
                                     const strew_tensor *const *indices, int64_t count,
                                     const strew_tensor *values, strew_reduce reduce,
                                     const strew_options *options) {
-  strew_request request;
-  strew_status status = strew_request_begin(&request, context, options, data);
-  if (!status && window) strew_request_window(&request, window);
-  if (!status) status = describe(&request, indices, count);
-  if (!status) status = strew_read_values(&request, "values", values);
-  if (!status) strew_drop_spare_axes(&request);
-  if (!status) status = strew_set_reduction(&request, "values", reduce);
-  if (!status) status = strew_request_write(&request, out);
-  return strew_call_end(&request.call, status);
+  subscript_arguments given = {context, out, data, window, indices, count, values, reduce, options};
+  return strew_enter(index_put, &given);
 }
 
 strew_status strew_index_put(strew_context *context, const strew_tensor *out,
@@ -119,16 +135,20 @@ strew_status strew_index_put(strew_context *context, const strew_tensor *out,
   return strew_index_put_window(context, out, data, NULL, indices, count, values, reduce, options);
 }
 
+static strew_status index_get(strew_request *request, const void *arguments) {
+  const subscript_arguments *given = arguments;
+  STREW_TRY(strew_request_begin(request, given->context, given->options, given->data));
+  if (given->window) strew_request_window(request, given->window);
+  STREW_TRY(describe(request, given->indices, given->count));
+  return strew_request_read(request, given->out);
+}
+
 strew_status strew_index_get_window(strew_context *context, const strew_tensor *out,
                                     const strew_tensor *data, const strew_window *window,
                                     const strew_tensor *const *indices, int64_t count,
                                     const strew_options *options) {
-  strew_request request;
-  strew_status status = strew_request_begin(&request, context, options, data);
-  if (!status && window) strew_request_window(&request, window);
-  if (!status) status = describe(&request, indices, count);
-  if (!status) status = strew_request_read(&request, out);
-  return strew_call_end(&request.call, status);
+  subscript_arguments given = {context, out, data, window, indices, count, .options = options};
+  return strew_enter(index_get, &given);
 }
 
 strew_status strew_index_get(strew_context *context, const strew_tensor *out,

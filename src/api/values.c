@@ -4,6 +4,7 @@
 
 #include "api/convert.h"
 #include "api/copies.h"
+#include "api/entry.h"
 #include "api/walk.h"
 #include "core/error.h"
 #include "core/index_rule.h"
@@ -108,27 +109,34 @@ strew_status strew_convert_values(strew_request *request, const strew_byte_order
   return strew_is_swapped(order) ? strew_copy_input(call, &request->values, order) : STREW_OK;
 }
 
-static strew_status convert_all(const strew_call *call, const char *name,
-                                const strew_tensor *tensor, const strew_byte_order *order,
-                                strew_dtype dtype, void *memory) {
+typedef struct convert_arguments {
+  const char *name;
+  const strew_tensor *tensor;
+  const strew_byte_order *order;
+  strew_dtype dtype;
+  void *memory;
+} convert_arguments;
+
+static strew_status convert_all(strew_request *request, const void *arguments) {
+  const convert_arguments *given = arguments;
+  strew_call *call = &request->call;
+  STREW_TRY(strew_call_begin(call, NULL, NULL, NULL));
   strew_view from;
-  STREW_TRY(strew_read_operand(call, name, STREW_ROLE_DATA, tensor, &from));
+  STREW_TRY(strew_read_operand(call, given->name, STREW_ROLE_DATA, given->tensor, &from));
   strew_view to = from;
-  to.data = memory;
-  to.dtype = dtype;
+  to.data = given->memory;
+  to.dtype = given->dtype;
   strew_view_pack(&to);
-  if (from.dtype == dtype) return strew_copy_swapping(call, &to, &from, order);
-  STREW_TRY(pack(call, &from, order));
+  if (from.dtype == to.dtype) return strew_copy_swapping(call, &to, &from, given->order);
+  STREW_TRY(pack(call, &from, given->order));
   if (convert_view(call->env.context, &to, &from)) return STREW_OK;
   misfit_search search = {&from, &to, to.count};
   for (int64_t i = 0; i < search.first; i++) check_position(&search, i);
-  return report(&search, name);
+  return report(&search, given->name);
 }
 
 strew_status strew_convert(const char *name, const strew_tensor *tensor,
                            const strew_byte_order *order, strew_dtype dtype, void *to) {
-  strew_call call;
-  strew_status status = strew_call_begin(&call, NULL, NULL, NULL);
-  if (!status) status = convert_all(&call, name, tensor, order, dtype, to);
-  return strew_call_end(&call, status);
+  convert_arguments given = {name, tensor, order, dtype, to};
+  return strew_enter(convert_all, &given);
 }

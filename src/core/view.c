@@ -3,11 +3,13 @@
 #include "core/numbers.h"
 
 void strew_view_settle(strew_view *view) {
-  view->count = 1;
-  for (int d = 0; d < view->rank; d++) view->count *= view->shape[d];
+  int64_t count = 1;
   for (int d = 0; d < view->rank; d++) {
-    if (view->count == 0 || view->shape[d] == 1) view->strides[d] = 0;
+    count *= view->shape[d];
+    if (view->shape[d] == 1) view->strides[d] = 0;
   }
+  for (int d = 0; count == 0 && d < view->rank; d++) view->strides[d] = 0;
+  view->count = count;
 }
 
 void strew_view_pack(strew_view *view) {

@@ -7,6 +7,7 @@
 
 #include "arch/hints.h"
 #include "os/cpus.h"
+#include "os/stack.h"
 
 /* Long enough to bridge the phases of a call, and calls made back to back. */
 enum { SPIN_NANOSECONDS = 200000, SPINS_PER_YIELD = 64 };
@@ -77,6 +78,29 @@ static void *work(void *argument) {
   return NULL;
 }
 
+static void create_workers(strew_pool *pool, int64_t wanted) {
+  /* The default stack may be too small: musl's has 128 KiB, and glibc's follows `ulimit -s`. */
+  pthread_attr_t attributes;
+  size_t stack_bytes = 0;
+  if (pthread_attr_init(&attributes) != 0) return;
+  pthread_attr_getstacksize(&attributes, &stack_bytes);
+  if (stack_bytes < STREW_ROOMY_STACK_BYTES) {
+    pthread_attr_setstacksize(&attributes, STREW_ROOMY_STACK_BYTES);
+  }
+  /* Signals sent to the process belong to the application's threads; faults stay with ours. */
+  sigset_t blocked, saved;
+  sigfillset(&blocked);
+  sigdelset(&blocked, SIGSEGV);
+  sigdelset(&blocked, SIGBUS);
+  pthread_sigmask(SIG_SETMASK, &blocked, &saved);
+  while (pool->worker_count < wanted &&
+         pthread_create(&pool->workers[pool->worker_count], &attributes, work, pool) == 0) {
+    pool->worker_count++;
+  }
+  pthread_sigmask(SIG_SETMASK, &saved, NULL);
+  pthread_attr_destroy(&attributes);
+}
+
 static void start_workers(strew_pool *pool, int64_t wanted) {
   if (pool->started_in != generation) {
     pool->started_in = generation;
@@ -91,17 +115,7 @@ static void start_workers(strew_pool *pool, int64_t wanted) {
   pthread_t *workers = realloc(pool->workers, (size_t)wanted * sizeof *workers);
   if (!workers) return;
   pool->workers = workers;
-  /* Signals sent to the process belong to the application's threads; faults stay with ours. */
-  sigset_t blocked, saved;
-  sigfillset(&blocked);
-  sigdelset(&blocked, SIGSEGV);
-  sigdelset(&blocked, SIGBUS);
-  pthread_sigmask(SIG_SETMASK, &blocked, &saved);
-  while (pool->worker_count < wanted &&
-         pthread_create(&pool->workers[pool->worker_count], NULL, work, pool) == 0) {
-    pool->worker_count++;
-  }
-  pthread_sigmask(SIG_SETMASK, &saved, NULL);
+  create_workers(pool, wanted);
 }
 
 static void wake(strew_pool *pool, int64_t count) {

@@ -1,13 +1,17 @@
 /* Threads that fork, cannot start, share a context or run in an odd floating-point mode. */
 #include <dirent.h>
 #include <fenv.h>
+#include <limits.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "core/context.h"
+#include "core/numbers.h"
 #include "helpers.h"
+#include "os/stack.h"
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
@@ -98,6 +102,18 @@ TEST(threads_share_a_single_cpu) {
   CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
   CHECK(!strew_set_num_threads(NULL, 7));
   run_cases(NULL, &on_host, 0, 40);
+}
+
+TEST(threads_get_enough_stack_whatever_the_default) {
+  set_default_stack(strew_max(16 << 10, PTHREAD_STACK_MIN));
+  CHECK(!strew_context_create(&(strew_context_options){.threads = 2}, &own_context));
+  run_cases(own_context, &on_host, 0, 40);
+  pthread_attr_t attributes;
+  size_t bytes;
+  CHECK(!pthread_getattr_np(own_context->pool.workers[0], &attributes));
+  CHECK(!pthread_attr_getstacksize(&attributes, &bytes) && !pthread_attr_destroy(&attributes));
+  CHECK(bytes >= STREW_ROOMY_STACK_BYTES);
+  strew_context_destroy(own_context);
 }
 
 TEST(threads_wake_after_a_rest) {
