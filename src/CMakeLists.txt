@@ -65,6 +65,8 @@ add_library(strew_static STATIC ${api_sources} ${objects})
 add_library(strew_shared SHARED ${api_sources} ${objects})
 target_compile_definitions(strew_shared PRIVATE STREW_BUILDING_SHARED)
 set_target_properties(strew_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+# Unloading would leak the idle memory that the library keeps.
+target_link_options(strew_shared PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete>)
 # clang-tidy would otherwise read api/ twice.
 set_target_properties(strew_shared PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 foreach(kind static shared)

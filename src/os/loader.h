@@ -1,4 +1,4 @@
-/* Loads another library of strew's at run time. */
+/* Asks the dynamic loader for another library of strew's, or to keep this one. */
 #ifndef STREW_OS_LOADER_H
 #define STREW_OS_LOADER_H
 
@@ -13,5 +13,8 @@ typedef struct strew_loaded {
 /* Looks for `library` beside the module that holds this code, and then wherever the dynamic loader
  * looks. */
 void strew_load_symbol(const char *library, const char *symbol, strew_loaded *loaded);
+
+/* After this, dlclose leaves the module that holds this code in place. */
+void strew_stay_loaded(void);
 
 #endif

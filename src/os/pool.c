@@ -7,6 +7,7 @@
 
 #include "arch/hints.h"
 #include "os/cpus.h"
+#include "os/loader.h"
 #include "os/stack.h"
 
 /* Long enough to bridge the phases of a call, and calls made back to back. */
@@ -115,7 +116,10 @@ static void start_workers(strew_pool *pool, int64_t wanted) {
   pthread_t *workers = realloc(pool->workers, (size_t)wanted * sizeof *workers);
   if (!workers) return;
   pool->workers = workers;
+  int first_new = pool->worker_count;
   create_workers(pool, wanted);
+  if (pool->worker_count == first_new) return;
+  if (first_new == 0) strew_stay_loaded(); /* Workers outlive a call, and their code must too. */
 }
 
 static void wake(strew_pool *pool, int64_t count) {

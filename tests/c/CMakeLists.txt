@@ -9,9 +9,16 @@ if(CMAKE_C_FLAGS MATCHES "-fsanitize=thread|-fprofile-arcs")
   target_compile_options(strew_test_support PRIVATE -O2 -fno-sanitize=thread -fno-profile-arcs -fno-test-coverage)
 endif()
 
+# A user's module that holds the static library, for the tests to unload.
+add_library(strew_plugin MODULE plugin/plugin.c)
+target_link_libraries(strew_plugin PRIVATE strew::static)
+
 file(GLOB test_sources CONFIGURE_DEPENDS *.c)
 add_executable(strew_tests ${test_sources})
 target_link_libraries(strew_tests PRIVATE strew_test_support)
+add_dependencies(strew_tests strew_shared strew_plugin)
+target_compile_definitions(strew_tests PRIVATE SHARED_LIBRARY="$<TARGET_FILE:strew_shared>"
+                           PLUGIN="$<TARGET_FILE:strew_plugin>")
 add_test(NAME c COMMAND strew_tests)
 add_test(NAME binary COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/inspect_library.sh
          ${PROJECT_SOURCE_DIR}/include/strew.h $<TARGET_FILE:strew_shared>
