@@ -10,5 +10,9 @@ void *strew_map_pages(size_t bytes) {
 void strew_unmap_pages(void *pages, size_t bytes) { munmap(pages, bytes); }
 
 void strew_prefer_huge_pages(void *pages, size_t bytes) {
+#if defined(MADV_HUGEPAGE)
   (void)madvise(pages, bytes, MADV_HUGEPAGE);
+#else
+  (void)pages, (void)bytes;
+#endif
 }

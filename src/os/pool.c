@@ -119,6 +119,7 @@ static void start_workers(strew_pool *pool, int64_t wanted) {
   int first_new = pool->worker_count;
   create_workers(pool, wanted);
   if (pool->worker_count == first_new) return;
+  strew_unpin_threads(workers + first_new, pool->worker_count - first_new);
   if (first_new == 0) strew_stay_loaded(); /* Workers outlive a call, and their code must too. */
 }
 

@@ -86,7 +86,8 @@ TEST(the_environment_sets_the_thread_count) {
     int64_t threads;
   } settings[] = {{"5", "3", 5},        {NULL, "3", 3},  {NULL, "4,2", 4}, {" 6 ", NULL, 6},
                   {"", "3", 3},         {"0", "3", 3},   {"-2", "3", 3},   {"many", "3", 3},
-                  {"5000", NULL, 1024}, {NULL, NULL, 1}, {"2x", "x", 1}};
+                  {"5000", NULL, 1024}, {NULL, NULL, 1}, {"2x", "x", 1},   {"1,000", "3", 3},
+                  {"2.5", "3", 3},      {"1e3", "3", 3}, {"1 000", "3", 3}};
   cpu_set_t one;
   CPU_ZERO(&one);
   CPU_SET(sched_getcpu(), &one);

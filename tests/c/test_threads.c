@@ -104,6 +104,36 @@ TEST(threads_share_a_single_cpu) {
   run_cases(NULL, &on_host, 0, 40);
 }
 
+static cpu_set_t all_cpus;
+
+static void *call_while_pinned(void *unused) {
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
+  CHECK(!strew_context_create(&(strew_context_options){.threads = 3}, &own_context));
+  run_cases(own_context, &on_host, 0, 40);
+  CHECK(own_context->pool.worker_count == 2);
+  for (int i = 0; i < 2; i++) {
+    /* A worker that is leaving a CPU narrows its own affinity for a moment. */
+    cpu_set_t cpus;
+    for (int tries = 0;; tries++, usleep(10000)) {
+      CHECK(tries < 500 &&
+            !pthread_getaffinity_np(own_context->pool.workers[i], sizeof cpus, &cpus));
+      if (CPU_EQUAL(&cpus, &all_cpus)) break;
+    }
+  }
+  strew_context_destroy(own_context);
+  return unused;
+}
+
+TEST(threads_are_not_pinned_with_the_one_that_starts_them) {
+  CHECK(sched_getaffinity(0, sizeof all_cpus, &all_cpus) == 0);
+  if (CPU_COUNT(&all_cpus) == 1) skip_test("it needs two CPUs");
+  pthread_t thread;
+  CHECK(!pthread_create(&thread, NULL, call_while_pinned, NULL) && !pthread_join(thread, NULL));
+}
+
 TEST(threads_get_enough_stack_whatever_the_default) {
   set_default_stack(strew_max(16 << 10, PTHREAD_STACK_MIN));
   CHECK(!strew_context_create(&(strew_context_options){.threads = 2}, &own_context));

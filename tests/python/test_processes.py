@@ -1,5 +1,9 @@
 """Threads with small stacks, pinned threads, and signals."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 from generators import run_python
 
@@ -43,3 +47,62 @@ def test_a_small_stack(kibibytes):
         print(concurrent.futures.ThreadPoolExecutor().submit(results).result() == results())
     """
     assert run_python(code) == "True"
+
+
+@pytest.fixture(scope="module")
+def openmp():
+    """The compiler's OpenMP runtime, which pins the thread that loads it as PyTorch's copy does."""
+    if sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("it needs two CPUs that a thread can be pinned to")
+    path = subprocess.check_output(["cc", "-print-file-name=libgomp.so.1"], text=True).strip()
+    if not os.path.exists(path):
+        pytest.skip("the compiler has no libgomp")
+    return path
+
+
+WORKERS = """
+        import ctypes, os, time
+        def workers_reach(cpus):
+            strew.set_num_threads(2)
+            strew.gather_slices(np.zeros((9, 64)), np.zeros(100_000, int))
+            (worker,) = set(map(int, os.listdir("/proc/self/task"))) - {os.getpid()}
+            # A worker that is leaving a CPU narrows its own affinity for a moment.
+            return any(os.sched_getaffinity(worker) == cpus or time.sleep(0.01) for _ in range(300))
+"""
+
+
+@pytest.mark.parametrize("setting", [{"OMP_PROC_BIND": "true"}, {"OMP_PLACES": "threads"}], ids=str)
+def test_openmp_pins_the_main_thread(openmp, setting):
+    code = f"""
+        given = os.sched_getaffinity(0)
+        ctypes.CDLL({openmp!r})
+        assert len(os.sched_getaffinity(0)) == 1
+        print(strew.get_num_threads(), workers_reach(given), len(os.sched_getaffinity(0)))
+    """
+    usual = run_python("print(strew.get_num_threads())")
+    assert run_python(WORKERS + code, **setting) == f"{usual} True 1"
+
+
+def test_openmp_was_given_only_one_cpu(openmp):
+    code = f"""
+        given = {{max(os.sched_getaffinity(0))}}
+        os.sched_setaffinity(0, given)
+        ctypes.CDLL({openmp!r})
+        print(strew.get_num_threads(), workers_reach(given))
+    """
+    assert run_python(WORKERS + code, OMP_PROC_BIND="true") == "1 True"
+
+
+def test_an_interrupt_waits_for_the_call_to_end():
+    code = """
+        import signal
+        totals, index = np.zeros(1), np.broadcast_to(0, 50_000_000)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 0.01)
+            while True:
+                strew.scatter(totals, index, 1, reduce="add", out=totals)
+        except KeyboardInterrupt:
+            print(totals[0] % len(index))
+    """
+    assert run_python(code) == "0.0"
