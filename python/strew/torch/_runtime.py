@@ -6,6 +6,7 @@ negation or conjugation.
 
 import ctypes
 import mmap
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -34,7 +35,7 @@ _core._use_torch_threads(_address("torch_parallel_for"), _address("torch_get_num
 
 def _on_huge_pages(tensor: Tensor) -> Tensor:
     """PyTorch's allocator hands out fresh small pages, whose faults cost more than the call."""
-    if tensor.nbytes >= 2 * _HUGE_PAGE_BYTES and tensor.is_cpu:
+    if tensor.nbytes >= 2 * _HUGE_PAGE_BYTES and tensor.is_cpu and sys.platform == "linux":
         skipped = -tensor.data_ptr() % _HUGE_PAGE_BYTES
         length = (tensor.nbytes - skipped) // _HUGE_PAGE_BYTES * _HUGE_PAGE_BYTES
         _madvise(tensor.data_ptr() + skipped, length, mmap.MADV_HUGEPAGE)  # A refusal does no harm.
