@@ -1,6 +1,6 @@
 """Sum, average and take the maximum of each node's neighbours' features, with strew and NumPy.
 
-Usage: demo.py [EDGES.npy], where the file holds an integer array of shape (2, edges).
+Usage: demo.py [EDGES.npy], where the file holds integers of shape (2, edges) or (edges, 2).
 """
 
 import sys
@@ -28,14 +28,15 @@ def load_edges(path: str) -> Array:
         sys.exit(f"{path}: not a complete .npy file of numbers")
     if edges.dtype.kind not in "iu":
         sys.exit(f"{path}: edges must be integers, not {edges.dtype}")
-    if edges.ndim != 2 or len(edges) != 2 or edges.size == 0:
-        sys.exit(
-            f"{path}: edges must have shape (2, edges) with an edge or more, not {edges.shape}"
-        )
+    if edges.ndim != 2 or 2 not in edges.shape:
+        sys.exit(f"{path}: edges must have shape (2, edges) or (edges, 2), not {edges.shape}")
+    if edges.size == 0:
+        sys.exit(f"{path}: there are no edges")
     if edges.min() < 0:
         sys.exit(f"{path}: nodes are numbered from 0, but one is {edges.min()}")
     # Numbered afresh, so that memory follows the edges even if the nodes have huge identifiers.
-    return np.unique(edges, return_inverse=True)[1].reshape(edges.shape)
+    numbered = np.unique(edges, return_inverse=True)[1].reshape(edges.shape)
+    return numbered if len(numbered) == 2 else np.ascontiguousarray(numbered.T)
 
 
 def with_numpy(messages: Array, targets: Array, nodes: int, reduce: str) -> Array:
@@ -58,6 +59,10 @@ def best_of_three(action: Callable[[], Array]) -> tuple[Array, float]:
     return result, min(times)
 
 
+def time_text(seconds: float) -> str:
+    return f"{seconds * 1e3:9.2f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:9.2f} us"
+
+
 def compare(edges: Array, features: Array) -> bool:
     nodes = len(features)
     sources, targets = edges
@@ -75,7 +80,7 @@ def compare(edges: Array, features: Array) -> bool:
         theirs, their_time = best_of_three(partial(with_numpy, messages, targets, nodes, reduce))
         same = np.array_equal(ours.view(np.uint32), theirs.view(np.uint32))
         verdict = "same" if same else "DIFFERENT"
-        print(f"{reduce:6}{our_time * 1e3:9.2f} ms{their_time * 1e3:9.2f} ms  {verdict}")
+        print(f"{reduce:6}{time_text(our_time)}{time_text(their_time)}  {verdict}")
         all_same &= same
     return all_same
 

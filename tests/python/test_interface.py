@@ -178,11 +178,17 @@ def run_demo(*args):
 
 def test_demo(tmp_path):
     np.save(tmp_path / "edges.npy", np.array([[0, 2**63, 5], [5, 5, 0]], ">u8"))
-    for args, size in [([], "100,000 edges"), ([tmp_path / "edges.npy"], "3 nodes, 3 edges")]:
+    np.save(tmp_path / "pairs.npy", [[0, 1], [1, 2], [2, 3], [0, 2], [1, 3]])
+    for args, size in [
+        ([], "100,000 edges"),
+        ([tmp_path / "edges.npy"], "3 nodes, 3 edges"),
+        ([tmp_path / "pairs.npy"], "4 nodes, 5 edges"),
+    ]:
         done = run_demo(*args)
         assert done.returncode == 0, done.stderr
         assert size in done.stdout
         assert done.stdout.count("same") == 3
+        assert " 0.00 " not in done.stdout
 
 
 @pytest.mark.parametrize(
@@ -194,7 +200,8 @@ def test_demo(tmp_path):
         (lambda path: path.write_bytes(b"\x93NUMPY\1\0\2\0{\n"), "not a complete .npy"),
         (lambda path: np.save(path, np.array([{}, {}])), "not a complete .npy"),
         (lambda path: np.save(path, np.ones((2, 3))), "integers"),
-        (lambda path: np.save(path, np.ones((3, 2), int)), "(3, 2)"),
+        (lambda path: np.save(path, np.ones((3, 4), int)), "(3, 4)"),
+        (lambda path: np.save(path, np.ones((0, 2), int)), "no edges"),
         (lambda path: np.save(path, np.full((2, 3), -4)), "-4"),
     ],
 )
