@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from strew import _cuda_driver
 from strew._dtypes import DType
+from strew._extras import require_version
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
@@ -300,12 +301,18 @@ class JaxArray(Tensor):
     def check_writable(self) -> None:
         raise ValueError(f"{self.name} is a JAX array, which is read-only")
 
+    def _in_64_bits(self) -> Any:
+        if hasattr(self.jax, "enable_x64"):
+            return self.jax.enable_x64(True)
+        require_version(self.jax)
+        return self.jax.experimental.enable_x64(True)  # It moved in JAX 0.8.
+
     def _empty(self, shape: Shape, dtype: DType) -> Any:
-        with self.jax.enable_x64(True):
+        with self._in_64_bits():
             return self.jax.numpy.zeros(shape, dtype, device=self.tensor.device)
 
     def adopt(self, result: Array) -> Any:
-        with self.jax.enable_x64(True):
+        with self._in_64_bits():
             return self.jax.device_put(result, self.tensor.device)
 
     def _download(self, shape: Shape) -> object:

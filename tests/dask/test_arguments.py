@@ -2,9 +2,11 @@
 
 import inspect
 
+import dask
 import dask.array as da
 import numpy as np
 import pytest
+from generators import run_python
 
 import strew
 import strew.dask
@@ -130,3 +132,16 @@ def test_calls_that_differ_in_one_option_share_no_task():
         scatter_slices([1, 1], [0, 0, 3], [2, 3, 4], **{"bounds": "drop", **v}) for v in variants
     ]
     assert da.stack(lazies).compute().tolist() == [[3, 1], [6, 1], [5, 1], [3, 4]]
+
+
+@pytest.mark.skipif(dask.__version__.startswith("2025.1."), reason="Dask itself fails in this mode")
+def test_query_planning_is_refused_by_name():
+    code = """
+        import dask
+        dask.config.set({"array.query-planning": True})
+        try:
+            import strew.dask
+        except ImportError as error:
+            print(error)
+    """
+    assert "set 'array.query-planning' to False" in run_python(code)

@@ -152,7 +152,8 @@ def test_older_scatter_is_left_to_the_runtime():
 
 ERRORS = onnxruntime.capi.onnxruntime_pybind11_state
 STORES_SCHEMAS = pytest.mark.xfail(
-    raises=(ERRORS.NotImplemented, ERRORS.Fail),  # 1.26 raises the second
+    # 1.26 raises the second, and 1.19 the third.
+    raises=(ERRORS.NotImplemented, ERRORS.Fail, ERRORS.RuntimeException),
     reason="an .ort file is tied to the schemas it was saved with",
 )
 

@@ -33,7 +33,7 @@ LIBRARIES = {"torch": (to_torch, torch.Tensor), "jax": (jnp.array, jax.Array)}
 
 @pytest.fixture(autouse=True)
 def _jax_keeps_64_bits():
-    with jax.enable_x64(True):
+    with (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64(True):
         yield
 
 
@@ -166,3 +166,10 @@ def test_a_jax_array_that_is_still_being_computed():
 def test_a_jax_tracer_is_refused():
     with pytest.raises(TypeError, match="(?i)trace"):
         jax.jit(lambda data: strew.gather(data, [0]))(jnp.zeros(2))
+
+
+def test_a_jax_that_is_too_old_is_named(monkeypatch):
+    monkeypatch.delattr(jax, "enable_x64", raising=False)
+    monkeypatch.setattr(jax, "__version__", "0.4.30")
+    with pytest.raises(ImportError, match=r"jax 0\.5 or later, not 0\.4\.30"):
+        strew.gather(jnp.zeros(2), [0])

@@ -12,6 +12,12 @@ from numpy.typing import NDArray
 
 import strew
 
+if da.Array is not da.core.Array:
+    raise ImportError(
+        "strew.dask builds task graphs, which Dask's query planning for arrays does not take: "
+        "set 'array.query-planning' to False before dask.array is imported"
+    )
+
 Chunks = tuple[tuple[int, ...], ...]
 
 # Keeps a chunk's sum of 32-bit digits within 64 bits.

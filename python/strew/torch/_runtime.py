@@ -24,10 +24,7 @@ _madvise.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
 
 
 def _address(name: str) -> int:
-    try:
-        return ctypes.cast(getattr(_native, name), ctypes.c_void_p).value or 0
-    except AttributeError:
-        raise ImportError(f"strew needs PyTorch 2.10 or later, not {torch.__version__}") from None
+    return ctypes.cast(getattr(_native, name), ctypes.c_void_p).value or 0
 
 
 _core._use_torch_threads(_address("torch_parallel_for"), _address("torch_get_num_threads"))
