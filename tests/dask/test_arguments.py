@@ -39,7 +39,20 @@ def test_results_are_lazy_and_keep_the_chunks():
     assert segment_reduce(SRC, INDEX, 7).chunks == ((7,), SRC.chunks[1])
 
 
+class Sparse:
+    """It has just enough of an array for Dask to take it as the type of the chunks."""
+
+    shape, ndim, dtype = (0, 0), 2, np.dtype("f4")
+
+    def __getitem__(self, _):
+        return self
+
+
+SPARSE = da.Array(SRC.dask, SRC.name, SRC.chunks, meta=Sparse())
+
 REFUSED = {
+    "sparse src": (TypeError, "src has .*Sparse", lambda: segment_reduce(SPARSE, INDEX, 4)),
+    "sparse data": (TypeError, "data has .*Sparse", lambda: gather_slices(SPARSE, INDEX)),
     "reduction": (ValueError, "amax", lambda: scatter_slices(DATA, INDEX, SRC, reduce="median")),
     "bounds": (ValueError, "wrap", lambda: gather_slices(DATA, INDEX, bounds="skip")),
     "order": (ValueError, "exact", lambda: segment_reduce(SRC, INDEX, 4, order="fast")),
@@ -56,6 +69,7 @@ REFUSED = {
     "unknown chunks": (ValueError, "chunk_sizes", lambda: gather_slices(DATA, INDEX[INDEX > 0])),
     "masked": (TypeError, "masked", lambda: gather_slices(np.ma.zeros(3), INDEX)),
     "lazily masked": (TypeError, "masked", lambda: gather_slices(da.ma.masked_array(DATA), INDEX)),
+    "masked rows": (TypeError, "masked", lambda: gather_slices([np.ma.zeros(3)], INDEX)),
     "plan": (TypeError, "Plan", lambda: gather_slices(DATA, strew.Plan([0], 4))),
     "objects": (TypeError, "object", lambda: gather_slices(np.array([None]), INDEX)),
 }
@@ -74,6 +88,9 @@ def test_a_bad_index_is_named_by_its_position_in_the_whole_array():
     message = "index 9 at position 57 is out of range for axis 0 of length 4"
     with pytest.raises(IndexError, match=message):
         gather_slices(da.zeros(4, chunks=1), da.from_array(index, 10)).compute()
+    lazy = gather_slices(da.zeros(4, chunks=1), index)
+    with pytest.raises(IndexError, match=message):
+        lazy.compute()
     with pytest.raises(IndexError, match=r"position \(5, 7\)"):
         gather_slices(da.zeros(4), da.from_array(index.reshape(10, 10), 3)).compute()
     index[58:] = 11

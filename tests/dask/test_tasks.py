@@ -8,6 +8,7 @@ import pytest
 from dask.callbacks import Callback
 from dask.sizeof import sizeof
 
+import strew
 from strew.dask import gather_slices, scatter_slices, segment_reduce
 
 
@@ -59,6 +60,30 @@ def test_a_scalar_is_not_written_out_for_each_update():
 def test_a_gather_of_wide_rows_keeps_to_the_chunk_size():
     out = gather_slices(da.zeros((10, 4096)), da.zeros(1_000_000, dtype="i8"))
     assert out.blocks[0].nbytes == 128 * 2**20
+
+
+@pytest.mark.parametrize(
+    ("index", "bounds", "needed"),
+    [
+        (np.array([395, 3, -1]), "raise", [0, 39]),
+        ([[25, 999], [-999, 21]], "drop", [2]),
+        ([999], "drop", []),
+        (415, "wrap", [1]),
+        ([], "raise", []),
+    ],
+)
+def test_a_known_index_computes_only_the_chunks_that_it_reads(index, bounds, needed):
+    computed = []
+
+    def load(block, block_id):
+        computed.append(block_id[1])
+        return block
+
+    whole = np.arange(800).reshape(2, 400)
+    data = da.from_array(whole, (2, 10)).map_blocks(load, meta=whole[:0, :0])
+    result = gather_slices(data, index, 1, bounds=bounds, fill=-1).compute()
+    assert np.array_equal(result, strew.gather_slices(whole, index, 1, bounds=bounds, fill=-1))
+    assert sorted(computed) == needed
 
 
 def test_no_task_changes_its_inputs():

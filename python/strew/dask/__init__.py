@@ -11,6 +11,7 @@ from strew._extras import requires_extra
 
 with requires_extra("dask"):
     import dask.array as da
+    from dask.base import is_dask_collection
 
 from . import _chunks, _fold, _graph, _route
 
@@ -62,6 +63,7 @@ def gather_slices(
     fill: Any = 0,
 ) -> da.Array:
     """`strew.gather_slices` as a Dask array that is chunked like `index` and `data`."""
+    index_is_known = not is_dask_collection(index)
     data, index = _chunks.as_dask(data, "data"), _chunks.as_index(index)
     probe = np.zeros((1,) * index.ndim, index.dtype)
     strew.gather_slices(_stand_in(data), probe, axis, bounds=bounds, allow_negative=allow_negative)
@@ -72,7 +74,8 @@ def gather_slices(
     rows = _chunks.rows_per_chunk(data.chunksize[1:], data.itemsize, _chunks.chunk_bytes(data))
     if np.prod(index.chunksize) > rows:
         index = _chunks.rechunked(index, _chunks.row_major_chunks(index.chunks, rows))
-    out = _graph.gather_blocks(data, index, _addressing(data, axis, bounds, allow_negative), fill)
+    addressing = _addressing(data, axis, bounds, allow_negative)
+    out = _graph.gather_blocks(data, index, addressing, fill, index_is_known)
     return _move_axes(out, rank, 0, axis) if rank else out[0]
 
 

@@ -11,6 +11,7 @@ from dask.utils import parse_bytes
 from numpy.typing import NDArray
 
 import strew
+from strew._inputs import as_array
 
 if da.Array is not da.core.Array:
     raise ImportError(
@@ -31,6 +32,15 @@ def converted(values: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     return out
 
 
+def _check_chunk_type(chunk: object, name: str) -> None:
+    if isinstance(chunk, np.matrix) or not isinstance(chunk, np.ndarray | np.generic):
+        kind = type(chunk)
+        raise TypeError(
+            f"{name} has chunks of type {kind.__module__}.{kind.__name__}: "
+            "strew.dask takes only NumPy arrays, so convert them with map_blocks"
+        )
+
+
 def as_dask(value: Any, name: str, list_dtype: np.dtype[Any] | None = None) -> da.Array:
     """Lists and scalars become `list_dtype`, if there is one."""
     if isinstance(value, strew.Plan):
@@ -38,10 +48,13 @@ def as_dask(value: Any, name: str, list_dtype: np.dtype[Any] | None = None) -> d
     if isinstance(getattr(value, "_meta", value), np.ma.MaskedArray):
         raise TypeError(f"{name} is a masked array; fill it first")
     if not is_dask_collection(value) and not isinstance(getattr(value, "dtype", 0), np.dtype):
-        value = np.asarray(value) if list_dtype is None else converted(value, list_dtype)
+        value = as_array(value, name) if list_dtype is None else converted(value, list_dtype)
     if getattr(value, "dtype", None) == np.object_:
         raise TypeError(f"{name} holds Python objects")
     array: da.Array = da.asarray(value)
+    # Dask itself turns the chunks of any other array into NumPy's.
+    if is_dask_collection(value) or hasattr(value, "__array_function__"):
+        _check_chunk_type(array._meta, name)
     if any(map(math.isnan, array.shape)):
         raise ValueError(f"{name} has chunks of unknown size; call compute_chunk_sizes() first")
     return array

@@ -1,7 +1,7 @@
 """Task graphs. Here the indexed axis comes first, and so do the index's axes in `src`."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import dask.array as da
@@ -12,7 +12,7 @@ from dask.task_spec import List, Task, TaskRef
 from numpy.typing import NDArray
 
 from ._fold import ArgFold, Fold, WideFold
-from ._route import Addressing, cut_piece, join_pieces, read_piece, route
+from ._route import Addressing, blocks_hit, cut_piece, join_pieces, read_piece, route
 
 # A fold copies its block, so more pieces mean less copying; fewer mean less held at once.
 PIECES_PER_FOLD = 4
@@ -101,13 +101,32 @@ def scatter_blocks(
     return _array(layer, name, data.chunks, dtype, [data, index, src])
 
 
+def _blocks_to_read(
+    index: da.Array, addressing: Addressing, index_is_known: bool
+) -> dict[Place, Sequence[int]]:
+    """The blocks that each chunk of the index may address."""
+    places, blocks = _places(index.numblocks), range(len(addressing.edges) - 1)
+    if not index_is_known or len(blocks) == 1:
+        return dict.fromkeys(places, blocks)
+    whole, parts = index.compute(scheduler="sync"), da.core.slices_from_chunks(index.chunks)
+    return {
+        place: blocks_hit(whole[part], addressing)
+        for place, part in zip(places, parts, strict=True)
+    }
+
+
 def gather_blocks(
-    data: da.Array, index: da.Array, addressing: Addressing, fill: NDArray[Any]
+    data: da.Array,
+    index: da.Array,
+    addressing: Addressing,
+    fill: NDArray[Any],
+    index_is_known: bool,
 ) -> da.Array:
-    token = tokenize(data, index, addressing, fill)
+    token = tokenize(data, index, addressing, fill, index_is_known)
     name = f"gather-{token}"
     layer: Layer = {}
     routes = _add_routes(layer, token, index, addressing)
+    blocks = _blocks_to_read(index, addressing, index_is_known)
     for chunk, columns in itertools.product(routes, _places(data.numblocks[1:])):
         pieces = [
             _add(
@@ -119,9 +138,11 @@ def gather_blocks(
                 block,
                 int(addressing.edges[block]),
             )
-            for block in range(data.numblocks[0])
+            for block in blocks[chunk]
         ]
-        _add(layer, (name, *chunk, *columns), join_pieces, List(*pieces), routes[chunk], fill)
+        slice_shape = tuple(data.chunks[axis][i] for axis, i in enumerate(columns, 1))
+        joining = (List(*pieces), blocks[chunk], routes[chunk], slice_shape, fill)
+        _add(layer, (name, *chunk, *columns), join_pieces, *joining)
     return _array(layer, name, index.chunks + data.chunks[1:], fill.dtype, [data, index])
 
 

@@ -1,5 +1,6 @@
 """Tasks that send each entry of an index chunk to the block that owns it, and reads back again."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -108,10 +109,25 @@ def read_piece(
     return _take(data, (route.rows[route.group(block)] - first_row,))
 
 
-def join_pieces(pieces: list[NDArray[Any]], route: Route, fill: NDArray[Any]) -> NDArray[Any]:
+def blocks_hit(index: NDArray[np.integer[Any]], addressing: Addressing) -> list[int]:
+    """A bad index hits none, since its error is raised when the result is computed."""
+    found = route(index, (0,) * index.ndim, addressing)
+    if isinstance(found, BadIndex):
+        return []
+    return [int(block) for block in np.flatnonzero(np.diff(found.starts[:-1]))]
+
+
+def join_pieces(
+    pieces: list[NDArray[Any]],
+    blocks: Sequence[int],
+    route: Route | BadIndex,
+    slice_shape: tuple[int, ...],
+    fill: NDArray[Any],
+) -> NDArray[Any]:
     """Puts what each block read back into the order of the index."""
-    slice_shape = pieces[0].shape[1:]
+    route = _checked(route)
     out = np.empty((len(route.positions), *slice_shape), fill.dtype)
-    for block, values in enumerate([*pieces, fill]):
+    dropped = len(route.starts) - 2
+    for block, values in zip([*blocks, dropped], [*pieces, fill], strict=True):
         strew.scatter_slices(out, route.positions[route.group(block)], values, out=out)
     return out.reshape(route.shape + slice_shape)
