@@ -27,6 +27,13 @@ static bool has_dlpack(PyObject *object) {
   return method != NULL;
 }
 
+/* Arrow's columns offer DLPack but refuse it for nulls, bools and dates. NumPy reads them all, and
+ * makes no copy wherever DLPack would have served. */
+static bool is_arrow_column(PyObject *object) {
+  const char *type = Py_TYPE(object)->tp_name;
+  return strncmp(type, "pyarrow.", 8) == 0 && !strstr(type, "Tensor");
+}
+
 /* A PyTorch tensor on a GPU gets its adapter only when something needs one. */
 static bool add_missing_adapter(call *c, const char *name, operand *given) {
   if (given->adapter || !given->torch_tensor || is_on_cpu(given)) return true;
@@ -97,7 +104,9 @@ static bool load_memory(call *c, PyObject *object, const char *name, role use, o
     return describe_exported(held, hold(held, PyArray_FromScalar(object, NULL)), name, result);
   }
   if (is_torch_tensor(object)) return load_torch_tensor(c, object, name, use, result);
-  if (has_dlpack(object)) return load_through_adapter(c, object, name, use, result);
+  if (has_dlpack(object) && !is_arrow_column(object)) {
+    return load_through_adapter(c, object, name, use, result);
+  }
   if (use == ROLE_OUT) {
     PyErr_Format(PyExc_ValueError, "%s must be an array to write to, not a %s", name,
                  Py_TYPE(object)->tp_name);

@@ -6,6 +6,9 @@ for indices and values undo that, so that no integer is lost or rounded twice.
 
 import math
 import operator
+import sys
+from collections import deque
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -18,11 +21,30 @@ Array = NDArray[Any]
 _INT64 = np.iinfo(np.int64)
 
 
+def _holds_mask(given: object) -> bool:
+    """Whether it is a masked array, or has one among its nested sequences."""
+    masked = getattr(sys.modules.get("numpy.ma"), "MaskedArray", None)
+    level, seen = [given], set[int]()
+    while masked and level:
+        kinds = set(map(type, level))
+        if any(issubclass(kind, masked) for kind in kinds):
+            return True
+        nested = tuple(kind for kind in kinds if issubclass(kind, list | tuple | deque))
+        rows: dict[int, Any] = {id(x): x for x in level if type(x) in nested} if nested else {}
+        level = list(chain.from_iterable(row for key, row in rows.items() if key not in seen))
+        seen.update(rows)  # A list may hold itself.
+    return False
+
+
 def as_array(given: object, name: str) -> Array:
     try:
-        return np.asarray(given)
+        # The variables of some file formats give a masked array when they are read.
+        array = None if _holds_mask(given) else np.asanyarray(given)
     except ValueError as error:
         raise ValueError(f"{name} is not an array: {error}") from None
+    if array is None or _holds_mask(array):
+        raise TypeError(f"{name} holds a masked array, whose mask would be ignored")
+    return np.asarray(array)
 
 
 def _is_guessed(given: object, array: Array) -> bool:
@@ -50,7 +72,15 @@ def _first_outside(whole: Array, low: int, high: int) -> int:
     return int(np.flatnonzero((whole < low) | (whole > high))[0])
 
 
+def _has_nulls(column: object) -> bool:
+    count = getattr(column, "null_count", 0)  # In Polars it is a method.
+    return getattr(column, "hasnans", False) is True or (isinstance(count, int) and count > 0)
+
+
 def as_index(given: object, name: str, saturate: bool) -> Array:
+    # Arrow and pandas would turn an index with a gap into floats or objects, and hide the cause.
+    if _has_nulls(given):
+        raise TypeError(f"{name} has missing values, but must have an integer everywhere")
     array = as_array(given, name)
     may_be_integers = array.dtype.kind in "fO" and _is_guessed(given, array)
     if not may_be_integers or (whole := _exact_integers(given)) is None:

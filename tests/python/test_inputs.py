@@ -1,11 +1,13 @@
 """Arrays as users hold them."""
 
 import array
+import collections
 import tracemalloc
 
 import ml_dtypes
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from generators import BFLOAT16, DTYPES, byte_swapped, values
 from reference import assert_same_bits
@@ -37,6 +39,10 @@ HOLDERS = {
     "nullable": lambda given: pd.Series(pd.array(given)),
     "categorical": lambda given: pd.Series(given, dtype="category"),
     "pandas index": pd.Index,
+    "arrow": pa.array,
+    "arrow slice": lambda given: pa.array([None, *given])[1:],
+    "arrow chunks": lambda given: pa.chunked_array([given[:1], given[1:]]),
+    "arrow in pandas": lambda given: pd.Series(pd.arrays.ArrowExtensionArray(pa.array(given))),
 }
 
 
@@ -56,6 +62,69 @@ def test_pandas_columns_of_objects_and_masks():
     assert strew.index_get([4, 5], pd.Series([1, 0]) > 0).tolist() == [4]
     with pytest.raises(TypeError):
         strew.gather([4, 5], pd.Series([1, None], dtype="Int64"))
+
+
+@pytest.mark.parametrize("hold", [pa.array, lambda items: pa.chunked_array([items])])
+def test_arrow_columns_that_dlpack_cannot_carry(hold):
+    for numbers in [1.0, None], [1, None]:
+        assert_same_bits(strew.gather(hold(numbers), [1, 0]), np.array([np.nan, 1]))
+        assert_same_bits(strew.scatter([0.0, 0.0], [1, 0], hold(numbers)), np.array([np.nan, 1]))
+    flags = hold([True, False, True])
+    assert_same_bits(strew.segment_reduce(flags, [0, 1, 0]), np.array([True, False]))
+    assert strew.index_get([4, 5, 6], flags).tolist() == [4, 6]
+    for dtype in "M8[ms]", "m8[us]":
+        times = np.array([5, "NaT"], dtype)
+        assert strew.gather(hold(times), [1, 0]).tobytes() == times[::-1].tobytes()
+    with pytest.raises(ValueError, match="out must be an array to write to"):
+        strew.gather([4, 5], [1, 0], out=hold([0, 0]))
+
+
+def test_arrow_memory_is_used_where_it_lies():
+    column = pa.array(np.arange(10**6))
+    assert peak_bytes(lambda: strew.gather(column, [1])) < 10**5
+
+
+@pytest.mark.skipif(int(pa.__version__.split(".")[0]) < 27, reason="older ones may not export it")
+def test_an_arrow_column_of_tensors():
+    rows = pa.FixedShapeTensorArray.from_numpy_ndarray(np.arange(6).reshape(3, 2))
+    assert strew.gather_slices(rows, [2]).tolist() == [[4, 5]]
+
+
+@pytest.mark.parametrize(
+    "index",
+    [pa.array([1, None]), pa.array([True, None]), pd.Series([1, None], dtype="Int64")],
+    ids=["arrow", "arrow mask", "pandas"],
+)
+def test_an_index_with_a_null_is_refused_by_name(index):
+    with pytest.raises(TypeError, match="missing values"):
+        strew.index_get([4, 5], index)
+
+
+class MaskedOnReading:
+    def __array__(self, dtype=None, copy=None):
+        return np.ma.array([[1, 0]], mask=[[0, 1]])
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        [np.ma.array([1, 0], mask=[0, 1])],
+        ([1, 0], np.ma.array([1, 0], mask=[0, 1])),
+        [[1, np.ma.masked]],
+        collections.deque([np.ma.array([1, 0], mask=[0, 1])]),
+        MaskedOnReading(),
+    ],
+    ids=["list", "later row", "constant", "deque", "__array__"],
+)
+def test_a_mask_inside_a_container_is_not_lost(given):
+    data = np.zeros((2, 2))
+    for name, call in {
+        "data": lambda: strew.gather_slices(given, [0]),
+        "index": lambda: strew.gather(data, given),
+        "src": lambda: strew.scatter(data, [[0, 0]], given),
+    }.items():
+        with pytest.raises(TypeError, match=f"{name} holds a masked array"):
+            call()
 
 
 def test_memory_maps(tmp_path):
