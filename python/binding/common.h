@@ -18,7 +18,7 @@
  *   probe, torch_calls                      private ways to call those functions
  *   module
  *
- * Some of them call strew._dtypes, strew._inputs and strew._libraries, which never call back. */
+ * Some of them call strew._dtypes, _elements, _inputs and _libraries, which never call back. */
 #ifndef STREW_BINDING_COMMON_H
 #define STREW_BINDING_COMMON_H
 

@@ -98,7 +98,7 @@ static bool load_memory(call *c, PyObject *object, const char *name, role use, o
            describe_array(held, object, name, result);
   }
   if (use != ROLE_OUT && describe_literal(held, object, result)) return true;
-  /* A NumPy string is left to Python, which pads it to the data's length. */
+  /* A NumPy string is left to Python, which gives an empty one a size. */
   if (use != ROLE_OUT && PyArray_IsScalar(object, Generic) &&
       !PyArray_IsScalar(object, Character)) {
     return describe_exported(held, hold(held, PyArray_FromScalar(object, NULL)), name, result);
@@ -130,9 +130,8 @@ static bool load_memory(call *c, PyObject *object, const char *name, role use, o
 static bool check_elements(const char *name, const operand *given) {
   if (given->tensor.dtype) return true;
   PyErr_Format(PyExc_TypeError,
-               PyDataType_REFCHK(given->descr)
-                   ? "%s holds Python objects (type %S)"
-                   : "%s has type %S, whose elements are not 1, 2, 4, 8 or 16 bytes",
+               PyDataType_REFCHK(given->descr) ? "%s holds Python objects (type %S)"
+                                               : "%s has type %S, whose elements have no bytes",
                name, given->descr);
   return false;
 }
@@ -149,6 +148,9 @@ static bool check_out(const call *c, const char *name, const operand *out) {
     return false;
   }
   if (out == &c->data || has_type_of_data(c, out)) return true;
+  if (c->options.words && PyArray_CanCastTypeTo(out->descr, c->data.descr, NPY_EQUIV_CASTING)) {
+    return true;
+  }
   PyErr_Format(PyExc_ValueError, "%s has type %S, but the result has type %S", name, out->descr,
                c->data.descr);
   return false;

@@ -64,14 +64,18 @@ static void find_reversed_fields(PyArray_Descr *descr, int64_t offset, strew_byt
   }
 }
 
+/* Returns the widest opaque type whose size divides this one, or 0 for a size of 0. */
+static strew_dtype widest_word(int64_t bytes) {
+  return strew_find_dtype(STREW_KIND_OPAQUE, Py_MIN(bytes & -bytes, STREW_MAX_ELEMENT_BYTES));
+}
+
 static bool describe_type(references *held, PyArray_Descr *descr, operand *result) {
   strew_dtype dtype = numeric_dtype(descr);
-  if (!dtype && !PyDataType_REFCHK(descr)) {
-    dtype = strew_find_dtype(STREW_KIND_OPAQUE, PyDataType_ELSIZE(descr));
-  }
+  if (!dtype && !PyDataType_REFCHK(descr)) dtype = widest_word(PyDataType_ELSIZE(descr));
   result->tensor.dtype = dtype;
   result->descr = descr;
   if (!dtype || (descr->type_num != NPY_VOID && PyArray_ISNBO(descr->byteorder))) return true;
+  if (word_count(result) > 1) return true;
   find_reversed_fields(descr, 0, &result->byte_order);
   if (strew_is_swapped(&result->byte_order)) {
     result->descr =

@@ -8,7 +8,9 @@
  * cannot be moved. It owns no reference, since the call holds those. */
 typedef struct operand {
   strew_tensor tensor;  /* Its type is 0 for an array whose elements strew cannot move. */
-  PyArray_Descr *descr; /* It is in the machine's byte order, and NULL for a plan. */
+  PyArray_Descr *descr; /* It is NULL for a plan. */
+  /* This is how the elements differ from `descr`, which is in the machine's byte order. Elements of
+   * several words keep their own order in `descr` instead. */
   strew_byte_order byte_order;
   PyObject *adapter;      /* It is a strew._libraries.Tensor, or NULL if none was needed. */
   PyObject *torch_tensor; /* It is NULL unless the object is a PyTorch tensor. */
@@ -23,6 +25,11 @@ bool start_operand(operand *result, void *data, strew_dtype dtype, int rank, con
 
 /* A double cannot overflow, and the core has not checked the shape yet. */
 double element_count(const strew_tensor *tensor);
+
+/* How many of the tensor's type make one element. It is 1 unless strew has no type of that size. */
+static inline int64_t word_count(const operand *given) {
+  return PyDataType_ELSIZE(given->descr) / strew_dtype_bytes(given->tensor.dtype);
+}
 
 static inline bool is_on_cpu(const operand *given) {
   return given->tensor.device.type == STREW_CPU;

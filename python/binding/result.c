@@ -74,9 +74,23 @@ static PyObject *hand_over(const call *c, PyObject *result) {
   return call_method(c->data.adapter, "adopt", PyTuple_Pack(1, result));
 }
 
+/* Elements of several words were moved in the data's byte order, which may not be the result's. */
+static PyObject *collect_words(call *c) {
+  PyObject *out = c->args[ARG_OUT], *filled = out ? out : c->results[0];
+  PyObject *wanted =
+      out ? (PyObject *)c->out->descr
+          : hold(&c->held, (PyObject *)PyArray_DescrNewByteorder(c->data.descr, NPY_NATIVE));
+  if (!wanted) return NULL;
+  if (PyArray_EquivTypes((PyArray_Descr *)wanted, c->data.descr)) return Py_NewRef(filled);
+  PyObject *arguments = PyTuple_Pack(3, filled, c->data.descr, wanted);
+  PyObject *view = hold(&c->held, call_helper("strew._elements", "reordered", arguments));
+  return view ? Py_NewRef(out ? out : view) : NULL;
+}
+
 PyObject *collect_results(call *c) {
   PyObject *out = c->args[ARG_OUT];
   int next = 0;
+  if (c->options.words) return collect_words(c);
   if (!out && c->result_count == 0) Py_RETURN_NONE;
   PyObject *values = out ? Py_NewRef(out) : hand_over(c, c->results[next++]);
   if (!values || next == c->result_count) return values;

@@ -31,6 +31,10 @@ static bool load_data_and_out(call *c) {
   hold(&c->held, Py_NewRef(c->data.descr));
   c->work = element_count(&c->data.tensor) + 1;
   c->options.data_order = c->data.byte_order;
+  if (strew_is_opaque(c->data.tensor.dtype) && word_count(&c->data) > 1) {
+    c->options.words = word_count(&c->data);
+    c->work *= (double)c->options.words;
+  }
   if (!out) return true;
   if (!in_place && !load_argument(c, ARG_OUT, ROLE_OUT, &c->other_out)) return false;
   c->out = in_place ? &c->data : &c->other_out;

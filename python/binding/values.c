@@ -2,11 +2,24 @@
 
 #include "load.h"
 
-static bool load_convertible(call *c, slot argument, operand *result) {
+/* NumPy converts the types that the core only moves. `corner` is as for load_values. */
+static bool load_cast(call *c, slot argument, const strew_tensor *corner, operand *result) {
+  const char *name = parameter_name(c->form, argument);
+  PyObject *lengths = integer_tuple(corner ? corner->rank : 0, corner ? corner->shape : NULL);
+  PyObject *arguments = Py_BuildValue("OsON", c->args[argument], name, c->data.descr, lengths);
+  PyObject *array = hold(&c->held, call_helper("strew._elements", "cast", arguments));
+  return array && load_operand(c, array, name, ROLE_VALUES, result);
+}
+
+static bool load_convertible(call *c, slot argument, const strew_tensor *corner, operand *result) {
   if (!load_argument(c, argument, ROLE_VALUES, result)) return false;
   strew_dtype dtype = result->tensor.dtype;
   if (has_type_of_data(c, result) || (dtype && strew_converts(dtype, c->data.tensor.dtype))) {
     return true;
+  }
+  if (strew_is_opaque(c->data.tensor.dtype) && (!dtype || strew_is_opaque(dtype)) &&
+      !result->adapter && !result->torch_tensor) {
+    return load_cast(c, argument, corner, result);
   }
   PyErr_Format(PyExc_TypeError, "%s has type %S, which does not convert to %S",
                parameter_name(c->form, argument), result->descr, c->data.descr);
@@ -39,7 +52,7 @@ void crop_values(operand *values, const strew_tensor *corner) {
 }
 
 bool load_values(call *c, const strew_tensor *corner, operand *values) {
-  if (!load_convertible(c, ARG_VALUES, values)) return false;
+  if (!load_convertible(c, ARG_VALUES, corner, values)) return false;
   if (is_on_cpu(&c->data)) {
     /* The core converts these, because it knows which of them the call uses. */
     c->options.values_name = parameter_name(c->form, ARG_VALUES);
@@ -51,7 +64,15 @@ bool load_values(call *c, const strew_tensor *corner, operand *values) {
 }
 
 bool load_weights(call *c, operand *weights) {
-  return load_convertible(c, ARG_VALUES, weights) && convert_now(c, weights);
+  return load_convertible(c, ARG_VALUES, NULL, weights) && convert_now(c, weights);
+}
+
+/* The copy keeps it apart from `out`. */
+static bool copy_long_fill(call *c, const operand *fill) {
+  Py_ssize_t bytes = PyDataType_ELSIZE(fill->descr);
+  void *copy = hold_memory(&c->held, bytes);
+  if (copy) c->options.base.fill = memcpy(copy, fill->tensor.data, (size_t)bytes);
+  return copy != NULL;
 }
 
 bool load_fill(call *c) {
@@ -59,12 +80,13 @@ bool load_fill(call *c) {
   /* The default, spelled out, stands for zero bits in every type. */
   if (!given || (PyLong_CheckExact(given) && PyObject_Not(given))) return true;
   operand fill;
-  if (!load_convertible(c, ARG_FILL, &fill)) return false;
+  if (!load_convertible(c, ARG_FILL, NULL, &fill)) return false;
   if (element_count(&fill.tensor) != 1) {
     PyObject *shape = hold(&c->held, integer_tuple(fill.tensor.rank, fill.shape));
     if (shape) PyErr_Format(PyExc_ValueError, "fill must be one value, but has shape %S", shape);
     return false;
   }
+  if (c->options.words) return copy_long_fill(c, &fill);
   c->options.base.fill = c->fill;
   PyObject *unused;
   return download(c, "fill", &fill, &unused) &&

@@ -24,7 +24,7 @@ Reading functions take `out`, `bounds`, `allow_negative`, and `fill`: what a dro
 """
 
 # The extension's helpers are loaded now, so that no call has to import them.
-from strew import _inputs, _libraries  # noqa: F401
+from strew import _elements, _inputs, _libraries  # noqa: F401
 from strew._core import (
     Plan,
     at,

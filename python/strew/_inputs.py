@@ -8,6 +8,7 @@ import math
 import operator
 import sys
 from collections import deque
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
@@ -19,6 +20,11 @@ from strew._dtypes import DType
 Array = NDArray[Any]
 
 _INT64 = np.iinfo(np.int64)
+
+
+def leading_corner(lengths: Sequence[int | None]) -> tuple[Any, ...]:
+    """The subscript for a leading corner, where None stands for a whole axis."""
+    return (*map(slice, lengths), ...)
 
 
 def _holds_mask(given: object) -> bool:
@@ -126,12 +132,12 @@ def _to_double(number: Any, round_to_odd: bool) -> Any:
 def as_values(given: object, name: str, dtype: DType) -> Array:
     """An array from which the core's conversion to `dtype` gives the right values."""
     array = as_array(given, name)
-    if not (_is_guessed(given, array) or isinstance(given, bytes | str)):
+    if not _is_guessed(given, array):
         return array
     if array.size == 0:
         return np.empty(array.shape, dtype)
-    if array.dtype.kind == dtype.kind in "SU" and array.itemsize < dtype.itemsize:
-        return array.astype(dtype)
+    if dtype.kind in "MmSU":
+        return array
     if dtype.kind in "biu":
         whole = _exact_integers(given) if array.dtype.kind in "fO" else None
         return array if whole is None else _as_integer_values(whole, name, dtype)

@@ -6,7 +6,6 @@ None of them is imported here: whoever holds one of their tensors has done that 
 import contextlib
 import ctypes
 import sys
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,17 +14,13 @@ from numpy.typing import NDArray
 from strew import _cuda_driver
 from strew._dtypes import DType
 from strew._extras import require_version
+from strew._inputs import leading_corner
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
 
 _CUDA_DEVICE_TYPES = (2, 13)  # These are DLPack's numbers for device memory and managed memory.
 _LEGACY_DEFAULT_STREAM = 1  # This is how DLPack spells stream 0.
-
-
-def _corner(lengths: Sequence[int | None]) -> tuple[Any, ...]:
-    """The subscript for a leading corner, where None stands for a whole axis."""
-    return (*map(slice, lengths), ...)
 
 
 def _as_common_type(array: Array) -> Array:
@@ -158,7 +153,7 @@ class TorchTensor(Tensor):
     def export(self, stream: int) -> object:
         tensor = self.tensor
         if self._is_lazy():  # DLPack cannot carry these two flags.
-            stored = tensor[_corner([None if stride else 1 for stride in tensor.stride()])]
+            stored = tensor[leading_corner([None if stride else 1 for stride in tensor.stride()])]
             tensor = stored.resolve_conj().resolve_neg().expand(tensor.shape)
         if self.on_gpu and stream != self.stream:
             with self.torch.cuda.device(tensor.device):
@@ -187,7 +182,7 @@ class TorchTensor(Tensor):
             raise MemoryError(str(error)) from None
 
     def _download(self, shape: Shape) -> object:
-        return TorchTensor(self.tensor[_corner(shape)].cpu(), self.name).export(0)
+        return TorchTensor(self.tensor[leading_corner(shape)].cpu(), self.name).export(0)
 
     def upload(self, array: Array, shape: Shape) -> Any:
         return self.torch.from_numpy(_as_common_type(array)).to(self.tensor.device).expand(shape)
@@ -276,7 +271,7 @@ class CupyArray(Tensor):
             return sys.modules["cupy"].empty(shape, dtype)
 
     def _download(self, shape: Shape) -> object:
-        return self.tensor[_corner(shape)].get()
+        return self.tensor[leading_corner(shape)].get()
 
     def upload(self, array: Array, shape: Shape) -> Any:
         cupy = sys.modules["cupy"]
@@ -316,7 +311,7 @@ class JaxArray(Tensor):
             return self.jax.device_put(result, self.tensor.device)
 
     def _download(self, shape: Shape) -> object:
-        return np.asarray(self.tensor)[_corner(shape)]
+        return np.asarray(self.tensor)[leading_corner(shape)]
 
     def upload(self, array: Array, shape: Shape) -> Any:
         return self.adopt(np.array(np.broadcast_to(array, shape)))

@@ -52,6 +52,9 @@ typedef struct strew_private_options {
   /* The `src` of strew_segment_reduce and the `x` of strew_propagate are values. Every index,
    * `fill` and each new result are in the machine's byte order. */
   strew_byte_order data_order, values_order, out_order;
+  /* If this is not 0, each element of an opaque type is that many adjacent words of the type. That
+   * holds for the data, the values, `out`, `fill` and a new result, none of which is swapped. */
+  int64_t words;
 } strew_private_options;
 
 /* Sets the defaults. The options cannot be moved afterwards, because a call recognises them by

@@ -7,6 +7,7 @@
 #include "api/swapped_cells.h"
 #include "api/terms.h"
 #include "api/values.h"
+#include "api/words.h"
 #include "core/error.h"
 #include "core/view.h"
 
@@ -103,11 +104,9 @@ strew_status strew_request_write_to(strew_request *request, const strew_view *ou
                : strew_execute_scatter(request, out, false, in_place);
 }
 
-typedef strew_status run_fn(strew_request *request, const strew_view *out, bool out_is_new);
-
 /* Checks `out` against the shape of the result, or makes it if it is null, and then runs. */
 static strew_status run_with_output(strew_request *request, const strew_tensor *out, int rank,
-                                    const int64_t *shape, run_fn *run) {
+                                    const int64_t *shape, strew_run_fn *run) {
   strew_shape *asked = request->call.private_options->result_shape;
   if (asked) {
     asked->rank = rank;
@@ -122,12 +121,26 @@ static strew_status run_with_output(strew_request *request, const strew_tensor *
   return run(request, &result, !out);
 }
 
+static bool has_words(const strew_request *request) {
+  return request->call.private_options->words && strew_is_opaque(request->data.dtype);
+}
+
+static strew_status read_words(strew_request *request, const strew_view *out, bool out_is_new) {
+  return strew_read_words(request, out, out_is_new, gather);
+}
+
+static strew_status write_words(strew_request *request, const strew_view *out, bool out_is_new) {
+  return strew_write_words(request, out, out_is_new, strew_request_write_to);
+}
+
 strew_status strew_request_read(strew_request *request, const strew_tensor *out) {
   STREW_TRY(strew_check_shape("the result", request->rank, request->shape, request->data.dtype));
-  return run_with_output(request, out, request->rank, request->shape, gather);
+  strew_run_fn *run = has_words(request) ? read_words : gather;
+  return run_with_output(request, out, request->rank, request->shape, run);
 }
 
 strew_status strew_request_write(strew_request *request, const strew_tensor *out) {
   const strew_view *data = &request->data;
-  return run_with_output(request, out, data->rank, data->shape, strew_request_write_to);
+  strew_run_fn *run = has_words(request) ? write_words : strew_request_write_to;
+  return run_with_output(request, out, data->rank, data->shape, run);
 }

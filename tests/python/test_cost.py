@@ -26,7 +26,7 @@ def guarded(dtype):
 
 PROGRAMS = {
     "reading a byte-swapped array": """
-        for dtype in ">i2", ">f4", ">c16", ">M8[s]", ">U2", [("a", ">i2"), ("b", "<i2")]:
+        for dtype in ">i2", ">f4", ">c16", ">M8[s]", ">U2", ">U8", [("a", ">i2"), ("b", "<i2")]:
             data = guarded(dtype)
             data[[0, -1]] = np.array([1, 2]).astype(dtype)
             assert (strew.gather(data, [-1, 0]) == data[[-1, 0]]).all()

@@ -78,7 +78,7 @@ BAD_CALLS = [
     (TypeError, "objects", lambda d: strew.gather(np.ones(2, object), [0])),
     (TypeError, "objects", lambda d: strew.gather(np.zeros(2, [("a", object)]), [0])),
     (TypeError, "objects", lambda d: strew.gather(np.array(["a"], "T"), [0])),
-    (TypeError, "bytes", lambda d: strew.gather(np.zeros(2, "S3"), [0])),
+    (TypeError, "bytes", lambda d: strew.gather(np.zeros(2, "V0"), [0])),
     (TypeError, "index is a masked", lambda d: scatter(d, MASKED)),
     (TypeError, "src is a masked", lambda d: scatter(d, src=MASKED)),
     (TypeError, "out is a masked", lambda d: scatter(np.ma.array(d))),

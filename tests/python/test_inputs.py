@@ -192,12 +192,12 @@ def test_other_types_are_assigned_and_gathered(dtype):
         strew.scatter(data, [0], np.zeros(1, np.int64))
 
 
-def test_other_types_must_match():
+def test_other_types_must_match_or_convert_safely():
     seconds, days = np.zeros(1, "M8[s]"), np.zeros(1, "M8[D]")
     assert strew.scatter(seconds, [0], np.datetime64(5, "s")).view("i8") == [5]
     assert strew.scatter(np.zeros(1, "S4"), [0], [b"ab"]).tolist() == [b"ab"]
     with pytest.raises(TypeError, match="does not convert"):
-        strew.scatter(seconds, [0], days)
+        strew.scatter(days, [0], seconds)
     with pytest.raises(TypeError, match="does not convert"):
         strew.scatter(np.zeros(1, "S2"), [0], [b"abcd"])
     with pytest.raises(ValueError, match="out has type"):
