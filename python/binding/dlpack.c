@@ -20,12 +20,13 @@ static PyArray_Descr *descr_that_numpy_lacks(const dlpack_tensor *from) {
 }
 
 static bool read_type(const dlpack_tensor *from, const char *name, operand *result) {
-  static PyArray_Descr *bfloat16; /* It is common enough to spare it the call into Python. */
+  /* It is common enough to spare it the call into Python. */
+  static PyArray_Descr *_Atomic bfloat16;
   if (from->code == DLPACK_BFLOAT && from->bits == 16 && from->lanes == 1) {
     if (!bfloat16) bfloat16 = descr_that_numpy_lacks(from);
     result->tensor.dtype = STREW_BFLOAT16;
     result->descr = bfloat16;
-    return bfloat16 != NULL;
+    return result->descr != NULL;
   }
   int bits = from->bits * from->lanes, bytes = bits % 8 ? 0 : bits / 8;
   result->tensor.dtype = strew_find_dtype(from->lanes == 1 ? kind_of(from->code) : 0, bytes);

@@ -166,7 +166,7 @@ static bool find_ufuncs(void) {
 }
 
 static PyObject *run_at(call *c, body_fn *body) {
-  c->args[ARG_REDUCE] = PyDict_GetItem(reductions_by_ufunc, c->args[ARG_UFUNC]);
+  c->args[ARG_REDUCE] = PyDict_GetItemWithError(reductions_by_ufunc, c->args[ARG_UFUNC]);
   if (!c->args[ARG_REDUCE]) {
     return PyErr_Format(PyExc_TypeError,
                         "at() takes numpy.add, multiply, minimum or maximum, not %R",

@@ -15,6 +15,18 @@ static bool is_sequence(PyObject *object) {
   return PyList_CheckExact(object) || PyTuple_CheckExact(object);
 }
 
+/* Without the GIL, another thread could free a list's items while they are being read. Returns NULL
+ * with no error if there is no memory, which NumPy will then report. */
+static PyObject *steady_sequence(PyObject *sequence) {
+#ifdef Py_GIL_DISABLED
+  PyObject *copy = PySequence_Tuple(sequence);
+  if (!copy) PyErr_Clear();
+  return copy;
+#else
+  return Py_NewRef(sequence);
+#endif
+}
+
 static kind kind_of(PyObject *object) {
   if (PyLong_CheckExact(object)) return INTEGER;
   if (PyFloat_CheckExact(object)) return REAL;
@@ -68,14 +80,16 @@ static inline kind store_item(const reader *r, PyObject *item, char *to) {
 // NOLINTNEXTLINE(misc-no-recursion)
 static kind store_all(const reader *r, PyObject *sequence, int axis, char *to) {
   int64_t length = r->array->shape[axis], stride = r->array->strides[axis];
-  if (!is_sequence(sequence) || PySequence_Fast_GET_SIZE(sequence) != length) return UNREADABLE;
-  PyObject *const *items = PySequence_Fast_ITEMS(sequence);
+  PyObject *steady = is_sequence(sequence) ? steady_sequence(sequence) : NULL;
+  if (!steady) return UNREADABLE;
+  PyObject *const *items = PySequence_Fast_ITEMS(steady);
   bool holds_numbers = axis == r->array->tensor.rank - 1;
-  for (int64_t i = 0; i < length; i++, to += stride) {
-    kind met = holds_numbers ? store_item(r, items[i], to) : store_all(r, items[i], axis + 1, to);
-    if (met != r->wanted) return met;
+  kind met = PySequence_Fast_GET_SIZE(steady) == length ? r->wanted : UNREADABLE;
+  for (int64_t i = 0; i < length && met == r->wanted; i++, to += stride) {
+    met = holds_numbers ? store_item(r, items[i], to) : store_all(r, items[i], axis + 1, to);
   }
-  return r->wanted;
+  Py_DECREF(steady);
+  return met;
 }
 
 /* Returns the type of one of NumPy's own numeric scalars, and 0 for anything else. */
@@ -86,16 +100,28 @@ static strew_dtype scalar_dtype(PyObject *object) {
   return 0;
 }
 
+/* Follows the first items down to a number, which it returns, and notes the lengths on the way.
+ * Returns NULL, with no error, if there is none within the limit of the rank. */
+static PyObject *first_number(PyObject *sequence, int32_t *rank, int64_t *shape) {
+  PyObject *first = Py_NewRef(sequence);
+  while (first && is_sequence(first)) {
+    PyObject *outer = first;
+    first = *rank < STREW_MAX_RANK ? PySequence_GetItem(outer, 0) : NULL;
+    if (first) shape[(*rank)++] = PySequence_Fast_GET_SIZE(outer);
+    Py_DECREF(outer);
+  }
+  if (!first) PyErr_Clear();
+  return first;
+}
+
 static bool describe_sequence(references *held, PyObject *sequence, operand *result) {
   int64_t shape[STREW_MAX_RANK];
   strew_tensor like = {.shape = shape};
-  PyObject *first = sequence;
-  for (; is_sequence(first); first = PySequence_Fast_GET_ITEM(first, 0)) {
-    if (like.rank == STREW_MAX_RANK || PySequence_Fast_GET_SIZE(first) == 0) return false;
-    shape[like.rank++] = PySequence_Fast_GET_SIZE(first);
-  }
+  PyObject *first = first_number(sequence, &like.rank, shape);
+  if (!first) return false;
   reader r = {result, kind_of(first), Py_TYPE(first)};
   if (r.wanted == UNREADABLE) like.dtype = scalar_dtype(first);
+  Py_DECREF(first);
   if (like.dtype) r.wanted = NUMPY_SCALAR;
   /* Most lists have one kind, so starting again at a higher one beats a pass that looks ahead. */
   while (r.wanted != UNREADABLE) {

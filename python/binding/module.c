@@ -76,6 +76,9 @@ PyMODINIT_FUNC PyInit__core(void) {
                                    .m_methods = settings};
   if (PyArray_ImportNumPyAPI() < 0 || !prepare_arrays()) return NULL;
   PyObject *module = PyModule_Create(&definition);
+#ifdef Py_GIL_DISABLED
+  if (module && PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED) < 0) Py_CLEAR(module);
+#endif
   if (module && (!add_functions(module) || !add_plan_type(module) ||
                  PyModule_AddFunctions(module, torch_call_methods) < 0 ||
                  PyModule_AddFunctions(module, torch_thread_methods) < 0 ||

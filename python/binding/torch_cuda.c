@@ -1,5 +1,7 @@
 #include "torch_cuda.h"
 
+#include <stdatomic.h>
+
 #include "objects.h"
 
 /* These belong to PyTorch's stable C ABI. Each returns 0 for success, never throws, and runs with
@@ -13,7 +15,7 @@ static struct {
 } abi;
 
 /* Making a context is a large part of a small call, so the last one is kept for the next. */
-static strew_context *spare_context;
+static strew_context *_Atomic spare_context;
 
 bool read_torch_cuda(PyObject *addresses) {
   if (addresses == Py_None) return true;
@@ -51,17 +53,12 @@ bool enter_torch_device(int32_t id, torch_device *device) {
     return false;
   }
   static const strew_context_options options = {.device_allocator = {allocate, release, NULL}};
-  device->context = spare_context;
-  spare_context = NULL;
+  device->context = atomic_exchange(&spare_context, NULL);
   return device->context || check_status(strew_context_create(&options, &device->context));
 }
 
 void leave_torch_device(const torch_device *device) {
   if (!device->guard) return;
   abi.delete_guard(device->guard);
-  if (spare_context) {
-    strew_context_destroy(device->context);
-  } else {
-    spare_context = device->context;
-  }
+  strew_context_destroy(atomic_exchange(&spare_context, device->context));
 }

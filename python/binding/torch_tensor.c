@@ -6,7 +6,8 @@
 
 /* What is needed of PyTorch. It is looked up when the first tensor arrives, and kept for ever. */
 static struct {
-  PyTypeObject *tensor_type, *parameter_type;
+  PyTypeObject *_Atomic tensor_type; /* It is set last, so it vouches for the rest. */
+  PyTypeObject *parameter_type;
   PyObject *int64, *out_of_memory_error, *to_dlpack, *from_array, *increment_versions;
   PyObject *empty_on_cpu, *empty_on_gpu;
   PyObject *requires_grad, *is_neg, *is_conj, *dtype; /* These are the attributes' names. */
@@ -37,6 +38,18 @@ static bool look_up_torch(void) {
   return true;
 }
 
+static bool look_up_torch_once(void) {
+#ifdef Py_GIL_DISABLED
+  static PyMutex lock;
+  PyMutex_Lock(&lock);
+  bool found = torch.tensor_type || look_up_torch();
+  PyMutex_Unlock(&lock);
+  return found;
+#else
+  return look_up_torch();
+#endif
+}
+
 static bool derives_from_torch(PyTypeObject *type) {
   for (; type; type = type->tp_base) {
     if (!strncmp(type->tp_name, "torch._C.", 9) && strstr(type->tp_name, "TensorBase")) return true;
@@ -45,7 +58,7 @@ static bool derives_from_torch(PyTypeObject *type) {
 }
 
 bool is_torch_tensor(PyObject *object) {
-  if (!torch.tensor_type && (!derives_from_torch(Py_TYPE(object)) || !look_up_torch())) {
+  if (!torch.tensor_type && (!derives_from_torch(Py_TYPE(object)) || !look_up_torch_once())) {
     PyErr_Clear();
     return false;
   }

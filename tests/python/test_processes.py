@@ -1,8 +1,9 @@
-"""Threads with small stacks, pinned threads, and signals."""
+"""Threads with small stacks, pinned threads, threads without a GIL, and signals."""
 
 import os
 import subprocess
 import sys
+import sysconfig
 
 import pytest
 from generators import run_python
@@ -106,3 +107,29 @@ def test_an_interrupt_waits_for_the_call_to_end():
             print(totals[0] % len(index))
     """
     assert run_python(code) == "0.0"
+
+
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="Python has a GIL")
+def test_the_gil_stays_off():
+    assert run_python("import sys; print(sys._is_gil_enabled())") == "False"
+
+
+def test_a_list_that_another_thread_keeps_changing():
+    code = """
+        import threading
+        rows, done = [[1.0] * 50 for _ in range(20)], threading.Event()
+
+        def change():
+            while not done.is_set():
+                for i in range(20):
+                    rows[i] = [float("1") for _ in range(50)]
+                    rows[i - 1][:] = [float("1") for _ in range(50)]
+
+        thread = threading.Thread(target=change)
+        thread.start()
+        sums = {strew.gather_slices(rows, [0, 7, 19]).sum() for _ in range(5000)}
+        done.set()
+        thread.join()
+        print(*sums)
+    """
+    assert run_python(code) == "150.0"
