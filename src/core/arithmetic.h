@@ -100,6 +100,15 @@ STREW_INLINE double strew_max_float64(double a, double b) {
   return strew_bits_double((x | y) ^ ((x ^ y) & 0x8000000000000000U));
 }
 
+/* ---- Functions of real floats ---- */
+
+STREW_INLINE float strew_sqrt_float32(float x) { return __builtin_sqrtf(x); }
+STREW_INLINE double strew_sqrt_float64(double x) { return __builtin_sqrt(x); }
+
+#include "core/exp_log.inc"
+#define IS_FLOAT64
+#include "core/exp_log.inc"
+
 /* ---- Complex min and max ---- */
 
 /* Whether a later value replaces an earlier one. */
@@ -126,8 +135,7 @@ STREW_INLINE strew_int128 strew_floor_divide_wide(strew_int128 sum, int64_t coun
 
 /* ---- The steps of the reductions, for each strew_accumulator ----
  *
- * Each block defines strew_lift_NAME, strew_combine_NAME, strew_identity_NAME and
- * strew_finish_NAME. */
+ * Each block defines strew_lift_NAME, strew_combine_NAME, strew_finish_NAME and their relatives. */
 
 #define NAME truth
 #define NUMBER uint8_t
