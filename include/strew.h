@@ -96,7 +96,14 @@ typedef enum strew_reduce {
   STREW_MUL = 2,
   STREW_MIN = 3,
   STREW_MAX = 4,
-  STREW_MEAN = 5
+  STREW_MEAN = 5,
+  /* Only strew_segment_reduce takes the rest. The last three are for real floats. */
+  STREW_COUNT = 6, /* the number of members, as int64 */
+  STREW_FIRST = 7,
+  STREW_LAST = 8,
+  STREW_VAR = 9,
+  STREW_STD = 10,
+  STREW_LOGSUMEXP = 11
 } strew_reduce;
 
 /* Reads a reduction's name or alias ("sum", "amax", "none", ...), in any letter case. */
@@ -134,12 +141,14 @@ typedef struct strew_options {
   bool exclude_self;     /* a reduction starts from its first update, not from the target */
   bool forbid_negative;  /* negative indices are out of range, not counted from the end */
   bool index_axes_first; /* index_put, index_get: treat adjacent indices as separated */
-  bool unused[5];
-  const void *fill; /* one element of the data's type, on the host; NULL means zero bits */
-  void *stream;     /* the cudaStream_t for device tensors */
+  bool skip_nan;         /* segment_reduce: a NaN is no member of its group */
+  strew_dtype dtype;     /* segment_reduce: `src` is converted to this type, unless it is 0 */
+  const void *fill;      /* one element of the result's type, on the host; NULL means zero bits */
+  void *stream;          /* the cudaStream_t for device tensors */
   strew_new_result_fn new_result; /* called in place of a null `out` */
   void *new_result_user;
-  uint64_t reserved[11]; /* room to grow; must be zero */
+  int64_t ddof;          /* STREW_VAR and STREW_STD divide by the count less this */
+  uint64_t reserved[10]; /* room to grow; must be zero */
 } strew_options;
 
 /* ---- Contexts ---- */
@@ -261,7 +270,9 @@ STREW_API strew_status strew_take_along_axis(strew_context *context, const strew
 #define STREW_DEFAULT_SIZE INT64_MIN
 
 /* A 1-D `index` sorts the slices of `src` into `size` groups. The default size is a plan's own,
- * else the largest index plus one, and a negative index is then out of range. */
+ * else the largest index plus one, and a negative index is then out of range. On a device, the
+ * `dtype` option can only widen: to a wider real float, from bool or an integer to float64, or to a
+ * 64-bit integer that holds every value of the type. */
 STREW_API strew_status strew_segment_reduce(strew_context *context, const strew_tensor *out,
                                             const strew_tensor *src, const strew_tensor *index,
                                             int64_t size, int64_t axis, strew_reduce reduce,

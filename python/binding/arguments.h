@@ -23,6 +23,9 @@ typedef enum slot {
   ARG_RETURN_ARG,
   ARG_UFUNC,
   ARG_ORIGIN,
+  ARG_DTYPE,
+  ARG_SKIP_NAN,
+  ARG_DDOF,
   ARG_COUNT
 } slot;
 

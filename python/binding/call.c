@@ -12,6 +12,7 @@ void begin_call(call *c, const signature *form, call_mode mode) {
   c->context = NULL;
   c->torch_gpu = (torch_device){0};
   start_operand(&c->data, NULL, 0, 0, "");
+  c->src_dtype = 0;
   c->out = NULL;
   c->result_like = NULL;
   c->work = 1;

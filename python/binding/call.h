@@ -25,6 +25,8 @@ typedef struct call {
   strew_context *context;
   torch_device torch_gpu; /* If the call enters it, it owns `context`. */
   operand data;
+  /* Unless it is 0, this is the type of segment_reduce's `src`, and `data` has the result's. */
+  strew_dtype src_dtype;
   const operand *out;              /* It is NULL, `data` or `other_out`. */
   const strew_tensor *result_like; /* If it is not NULL, a new result has this shape. */
   double work;                     /* This is an upper bound on the elements touched. */

@@ -3,6 +3,7 @@
 #include "docstrings.h"
 #include "flatten.h"
 #include "load.h"
+#include "statistics.h"
 #include "steps.h"
 #include "subscript.h"
 #include "values.h"
@@ -91,18 +92,19 @@ static PyObject *run_segment_reduce(call *c) {
   int64_t axis, size = STREW_DEFAULT_SIZE;
   strew_reduce reduce = STREW_ADD;
   bool return_arg = false;
-  operand index;
+  operand index, converted;
+  strew_tensor src;
   pass_data_as_values(c);
   if (!read_axis(c, &axis) || !read_size(c->args[ARG_SIZE], &size) || !read_reduction(c, &reduce) ||
       !read_flag(c->args[ARG_RETURN_ARG], &return_arg) ||
-      !load_argument(c, ARG_INDEX, ROLE_INDEX, &index) || !enter_core(c)) {
+      !load_argument(c, ARG_INDEX, ROLE_INDEX, &index) || !load_src(c, &converted, &src) ||
+      !enter_core(c)) {
     return NULL;
   }
-  const strew_tensor *src = &c->data.tensor;
   return leave_core(
-      c, return_arg ? strew_segment_reduce_arg(c->context, out_tensor(c), NULL, src, &index.tensor,
+      c, return_arg ? strew_segment_reduce_arg(c->context, out_tensor(c), NULL, &src, &index.tensor,
                                                size, axis, reduce, &c->options.base)
-                    : strew_segment_reduce(c->context, out_tensor(c), src, &index.tensor, size,
+                    : strew_segment_reduce(c->context, out_tensor(c), &src, &index.tensor, size,
                                            axis, reduce, &c->options.base));
 }
 
@@ -118,8 +120,8 @@ static PyObject *run_propagate(call *c) {
   }
   if (!read_size(c->args[ARG_SIZE], &size) || !read_reduction(c, &reduce) ||
       !load_argument(c, ARG_SOURCE_INDEX, ROLE_INDEX, &from) ||
-      !load_argument(c, ARG_INDEX, ROLE_INDEX, &to) || (weighted && !load_weights(c, &weights)) ||
-      !enter_core(c)) {
+      !load_argument(c, ARG_INDEX, ROLE_INDEX, &to) ||
+      (weighted && !load_converted(c, ARG_VALUES, &weights)) || !enter_core(c)) {
     return NULL;
   }
   return leave_core(
@@ -235,7 +237,8 @@ FUNCTION(take_along_axis, run_along_axis, 3, 4, {"arr", ARG_DATA}, {"indices", A
          {"axis", ARG_AXIS}, {"broadcast", ARG_BROADCAST}, READING)
 FUNCTION(segment_reduce, run_segment_reduce, 2, 7, {"src", ARG_DATA}, {"index", ARG_INDEX},
          {"size", ARG_SIZE}, {"reduce", ARG_REDUCE}, {"axis", ARG_AXIS}, {"fill", ARG_FILL},
-         {"return_arg", ARG_RETURN_ARG}, ORDERED)
+         {"return_arg", ARG_RETURN_ARG}, ORDERED, {"dtype", ARG_DTYPE}, {"skip_nan", ARG_SKIP_NAN},
+         {"ddof", ARG_DDOF})
 FUNCTION(propagate, run_propagate, 3, 6, {"x", ARG_DATA}, {"src_index", ARG_SOURCE_INDEX},
          {"dst_index", ARG_INDEX}, {"size", ARG_SIZE}, {"weights", ARG_VALUES},
          {"reduce", ARG_REDUCE}, {"fill", ARG_FILL}, ORDERED)

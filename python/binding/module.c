@@ -1,6 +1,7 @@
 /* The extension module strew._core, and its process-wide settings. */
 #define STREW_IMPORTS_NUMPY
 #include "docstrings.h"
+#include "exp_log.h"
 #include "functions.h"
 #include "ndarray.h"
 #include "plan.h"
@@ -54,20 +55,24 @@ static PyMethodDef settings[] = {
     {"check", check, METH_NOARGS, DOC_check},
     {0}};
 
-/* Adds the dictionary from each name of a reduction to its canonical one. */
+/* Adds the dictionary from each name of a reduction to its canonical one, and the set of those that
+ * only segment_reduce takes. */
 static bool add_reduction_names(PyObject *module) {
-  PyObject *names = PyDict_New();
-  bool added = names && PyModule_AddObjectRef(module, "_REDUCTION_NAMES", names) == 0;
+  PyObject *names = PyDict_New(), *statistics = PySet_New(NULL);
+  bool added = names && statistics &&
+               PyModule_AddObjectRef(module, "_REDUCTION_NAMES", names) == 0 &&
+               PyModule_AddObjectRef(module, "_STATISTICS", statistics) == 0;
   const strew_reduction *reduction;
   for (int r = 0; added && (reduction = strew_reduction_of((strew_reduce)r)) != NULL; r++) {
     PyObject *canonical = PyUnicode_FromString(reduction->names[0]);
-    added = canonical != NULL;
+    added = canonical && (!reduction->is_statistic || PySet_Add(statistics, canonical) == 0);
     for (int i = 0; added && i < STREW_MAX_REDUCTION_NAMES && reduction->names[i]; i++) {
       added = PyDict_SetItemString(names, reduction->names[i], canonical) == 0;
     }
     Py_XDECREF(canonical);
   }
   Py_XDECREF(names);
+  Py_XDECREF(statistics);
   return added;
 }
 
@@ -80,6 +85,7 @@ PyMODINIT_FUNC PyInit__core(void) {
   if (module && PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED) < 0) Py_CLEAR(module);
 #endif
   if (module && (!add_functions(module) || !add_plan_type(module) ||
+                 PyModule_AddFunctions(module, exp_log_methods) < 0 ||
                  PyModule_AddFunctions(module, torch_call_methods) < 0 ||
                  PyModule_AddFunctions(module, torch_thread_methods) < 0 ||
                  PyModule_AddFunctions(module, probe_methods) < 0 || !add_reduction_names(module) ||

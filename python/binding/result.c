@@ -51,7 +51,7 @@ static void *add_result(call *c, const strew_tensor *result) {
   }
   if (!is_on_cpu(&c->data) && !c->torch_gpu.guard) return add_gpu_result(c, descr, result);
   if (c->data.torch_tensor) {
-    PyObject *model = has_data_type ? c->data.torch_tensor : NULL;
+    PyObject *model = has_data_type && !c->src_dtype ? c->data.torch_tensor : NULL;
     return add_torch_result(c, new_torch_tensor(model, descr, result), result);
   }
   PyObject *array = hold(&c->held, new_array(descr, result));

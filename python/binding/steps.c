@@ -2,16 +2,19 @@
 
 #include "load.h"
 #include "result.h"
+#include "statistics.h"
 #include "torch_tensor.h"
 #include "torch_threads.h"
 #include "values.h"
 
+static bool data_is_empty_list(const call *c) {
+  PyObject *data = c->args[ARG_DATA];
+  return (PyList_Check(data) || PyTuple_Check(data)) && element_count(&c->data.tensor) == 0;
+}
+
 /* An empty list has no type, so as the data it takes that of `out`, or else of the updates. */
 static bool settle_empty_list(call *c) {
-  PyObject *data = c->args[ARG_DATA];
-  if (!(PyList_Check(data) || PyTuple_Check(data)) || element_count(&c->data.tensor) > 0) {
-    return true;
-  }
+  if (!data_is_empty_list(c)) return true;
   slot donor = c->args[ARG_OUT] || c->args[ARG_SOURCE_INDEX] ? ARG_OUT : ARG_VALUES;
   if (!c->args[donor]) return true;
   operand typed;
@@ -23,9 +26,10 @@ static bool settle_empty_list(call *c) {
 
 static bool load_data_and_out(call *c) {
   PyObject *out = c->args[ARG_OUT];
-  bool in_place = out == c->args[ARG_DATA];
+  bool has_statistics = parameter_name(c->form, ARG_DTYPE) != NULL;
+  bool in_place = out == c->args[ARG_DATA] && !has_statistics;
   if (!load_argument(c, in_place ? ARG_OUT : ARG_DATA, in_place ? ROLE_OUT : ROLE_DATA, &c->data) ||
-      !settle_empty_list(c)) {
+      !settle_empty_list(c) || (has_statistics && !read_statistics(c, data_is_empty_list(c)))) {
     return false;
   }
   hold(&c->held, Py_NewRef(c->data.descr));

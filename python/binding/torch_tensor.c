@@ -130,8 +130,17 @@ static PyObject *new_gpu_tensor(PyObject *dtype, const strew_tensor *like) {
                       (int)like->device.id);
 }
 
+/* PyTorch has the same name for each type of number as strew has. */
+static PyObject *torch_dtype_of(strew_dtype dtype) {
+  if (dtype == STREW_INT64) return Py_NewRef(torch.int64);
+  PyObject *module = PyImport_ImportModule("torch");
+  PyObject *found = module ? get_attribute(module, strew_dtype_name(dtype)) : NULL;
+  Py_XDECREF(module);
+  return found;
+}
+
 PyObject *new_torch_tensor(PyObject *model, PyArray_Descr *descr, const strew_tensor *like) {
-  PyObject *dtype = model ? PyObject_GetAttr(model, torch.dtype) : Py_NewRef(torch.int64);
+  PyObject *dtype = model ? PyObject_GetAttr(model, torch.dtype) : torch_dtype_of(like->dtype);
   if (!dtype) return NULL;
   PyObject *tensor = like->device.type == STREW_CPU ? new_cpu_tensor(dtype, descr, like)
                                                     : new_gpu_tensor(dtype, like);

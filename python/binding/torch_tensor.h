@@ -17,7 +17,8 @@ bool describe_torch_memory(references *held, PyObject *tensor, const char *name,
 bool describe_simple_torch_tensor(references *held, PyObject *tensor, operand *result);
 
 /* Makes a tensor with the shape and device of `like`; a GPU must be PyTorch's current one. It has
- * the type of `model`, or is int64 if `model` is NULL. `descr` is that type as NumPy knows it. */
+ * the type of `model`, or that of `like` if `model` is NULL. `descr` is that type as NumPy knows
+ * it. */
 PyObject *new_torch_tensor(PyObject *model, PyArray_Descr *descr, const strew_tensor *like);
 
 bool bump_torch_version(PyObject *tensor);

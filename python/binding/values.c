@@ -31,9 +31,9 @@ static bool needs_conversion(const call *c, const operand *given) {
 }
 
 /* Converts an operand before the call, on the CPU, and leaves it on the device where it was. */
-static bool convert_now(call *c, operand *given) {
+static bool convert_now(call *c, slot argument, operand *given) {
   if (!needs_conversion(c, given)) return true;
-  const char *name = parameter_name(c->form, ARG_VALUES);
+  const char *name = parameter_name(c->form, argument);
   PyObject *gpu_adapter;
   if (!download(c, name, given, &gpu_adapter)) return false;
   PyObject *array = copy_operand(c, name, given, c->data.tensor.dtype, c->data.descr);
@@ -60,11 +60,11 @@ bool load_values(call *c, const strew_tensor *corner, operand *values) {
     return true;
   }
   if (corner && needs_conversion(c, values)) crop_values(values, corner);
-  return convert_now(c, values);
+  return convert_now(c, ARG_VALUES, values);
 }
 
-bool load_weights(call *c, operand *weights) {
-  return load_convertible(c, ARG_VALUES, NULL, weights) && convert_now(c, weights);
+bool load_converted(call *c, slot argument, operand *result) {
+  return load_convertible(c, argument, NULL, result) && convert_now(c, argument, result);
 }
 
 /* The copy keeps it apart from `out`. */

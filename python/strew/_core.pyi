@@ -20,6 +20,7 @@ _Report: TypeAlias = tuple[tuple[tuple[str, int], ...], str, int, str, int]
 
 __version__: str
 _REDUCTION_NAMES: dict[str, str]
+_STATISTICS: set[str]
 
 def scatter(
     data: Operand,
@@ -243,12 +244,21 @@ def segment_reduce(
     bounds: str = "raise",
     allow_negative: bool = True,
     order: str = "exact",
+    dtype: Any = None,
+    skip_nan: bool = False,
+    ddof: int = 0,
 ) -> Any:
     """Reduce the slices of `src` in the groups that a 1-D `index` gives. Empty groups get `fill`.
 
     `size` defaults to the largest index plus one. For a real min or max, `return_arg` also returns
     the first position of each result, or -1 for an empty group.
 
+    `reduce` may also be "count", "first" or "last", and for real floats "var", "std" or
+    "logsumexp". A variance divides by the count less `ddof`. `src` is converted to `dtype` first,
+    which takes no copy if that widens it. Under `skip_nan`, a NaN is no member of its group.
+
+    >>> strew.segment_reduce([1.0, np.nan, 4.0], [0, 0, 0], reduce="var", skip_nan=True)
+    array([2.25])
     >>> strew.segment_reduce([1, 7, 4], [0, 2, 2])
     array([ 1,  0, 11])
     >>> strew.segment_reduce([1, 7, 4], [0, 2, 2], reduce="min", return_arg=True)
@@ -370,3 +380,5 @@ def _run_in_torch(
     **kwargs: Any,
 ) -> Any: ...
 def _shape_in_torch(function: Callable[..., Any], /, *args: Any) -> tuple[int, ...]: ...
+def _exp(x: NDArray[Any], /) -> NDArray[Any]: ...
+def _log(x: NDArray[Any], /) -> NDArray[Any]: ...

@@ -1,6 +1,7 @@
-"""NumPy's names for the DLPack types that it lacks."""
+"""Types that NumPy has no name for: some of DLPack's, and PyTorch's."""
 
 import importlib
+import sys
 from typing import Any
 
 import numpy as np
@@ -36,3 +37,11 @@ def dlpack_dtype(code: int, bits: int, lanes: int) -> DType:
             dtype = np.dtype([(name, f"V{bits * lanes // 8}")])
         _dlpack_dtypes.setdefault(key, dtype)
     return _dlpack_dtypes[key]
+
+
+def empty_of(dtype: Any) -> Any:
+    """An empty array of a PyTorch dtype, or of anything that NumPy takes for one."""
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(dtype, torch.dtype):
+        return torch.empty(0, dtype=dtype, device="cpu")
+    return np.empty(0, np.dtype(dtype))

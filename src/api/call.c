@@ -32,8 +32,7 @@ static strew_status check_options(const strew_options *options) {
     return strew_fail(STREW_ERROR_VALUE, "unknown order %d", (int)options->order);
   }
   if (is_private(options)) return STREW_OK;
-  if (memcmp(options->unused, defaults.base.unused, sizeof options->unused) != 0 ||
-      memcmp(options->reserved, defaults.base.reserved, sizeof options->reserved) != 0) {
+  if (memcmp(options->reserved, defaults.base.reserved, sizeof options->reserved) != 0) {
     return strew_fail(STREW_ERROR_VALUE,
                       "a reserved option is set: zero the options first, or use a newer strew");
   }

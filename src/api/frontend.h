@@ -68,6 +68,9 @@ static inline void strew_private_options_init(strew_private_options *options) {
 /* A number converts within its kind, or upward from integer (or bool) to float to complex. */
 bool strew_converts(strew_dtype from, strew_dtype to);
 
+/* Whether every value of one type converts to the other as a back end reads it, with no copy. */
+bool strew_widens(strew_dtype from, strew_dtype to);
+
 /* Writes the elements of a host tensor to C-contiguous memory, as `dtype` and in the machine's byte
  * order. The tensor has that type, or one that converts to it. Messages call it `name`. */
 strew_status strew_convert(const char *name, const strew_tensor *tensor,

@@ -21,7 +21,7 @@ static void start(strew_lowered *lowered, const strew_request *request, const st
   strew_problem *problem = &lowered->problem;
   memset(problem, 0, offsetof(strew_problem, terms));
   problem->dtype = request->data.dtype;
-  problem->any_order = request->call.options->order == STREW_ORDER_ANY;
+  problem->any_order = request->any_order;
   problem->fill = request->fill;
   problem->out = out;
   problem->out_is_new = out_is_new;
@@ -140,7 +140,9 @@ void strew_lower_scatter(const strew_request *request, const strew_view *out, bo
   strew_problem *problem = &lowered->problem;
   start(lowered, request, out, out_is_new);
   problem->reduction = request->reduction;
-  problem->include_self = request->include_self || strew_is_assignment(request->reduction);
+  problem->tallying = request->tallying;
+  problem->include_self =
+      request->include_self || (strew_is_assignment(request->reduction) && !request->tallying);
   problem->values_on_host = request->values.on_host;
   problem->data = in_place ? NULL : &request->data;
   if (request->positions) problem->positions = (int64_t *)request->positions->data;

@@ -15,19 +15,27 @@ static strew_status begin(strew_request *request, strew_context *context,
   request->source = NULL;
   request->weights = NULL;
   request->positions = NULL;
+  request->tallying = NULL;
   STREW_TRY(strew_call_begin(&request->call, context, options, first));
   options = request->call.options;
   request->allow_negative = !options->forbid_negative;
   request->include_self = !options->exclude_self;
-  STREW_TRY(strew_read_operand(&request->call, name, STREW_ROLE_DATA, first, view));
+  request->any_order = options->order == STREW_ORDER_ANY;
+  request->values_order = &request->call.private_options->values_order;
+  return strew_read_operand(&request->call, name, STREW_ROLE_DATA, first, view);
+}
+
+void strew_read_fill(strew_request *request, strew_dtype dtype) {
+  const void *fill = request->call.options->fill;
   memset(request->fill, 0, sizeof request->fill);
-  if (options->fill) memcpy(request->fill, options->fill, (size_t)strew_dtype_bytes(view->dtype));
-  return STREW_OK;
+  if (fill) memcpy(request->fill, fill, (size_t)strew_dtype_bytes(dtype));
 }
 
 strew_status strew_request_begin(strew_request *request, strew_context *context,
                                  const strew_options *options, const strew_tensor *data) {
-  return begin(request, context, options, "data", data, &request->data);
+  STREW_TRY(begin(request, context, options, "data", data, &request->data));
+  strew_read_fill(request, request->data.dtype);
+  return STREW_OK;
 }
 
 strew_status strew_request_begin_with_values(strew_request *request, strew_context *context,
@@ -107,7 +115,9 @@ void strew_drop_spare_axes(strew_request *request) {
   memmove(values->strides, values->strides + spare, sizeof(int64_t) * (size_t)values->rank);
 }
 
-static strew_status check_kind(const strew_reduction *reduction, strew_dtype dtype) {
+strew_status strew_read_reduction(strew_request *request, strew_reduce reduce, strew_dtype dtype) {
+  const strew_reduction *reduction = request->reduction = strew_reduction_of(reduce);
+  if (!reduction) return strew_fail(STREW_ERROR_VALUE, "unknown reduction %d", (int)reduce);
   if (strew_has_kind(dtype, reduction->kinds)) return STREW_OK;
   if (strew_is_opaque(dtype)) {
     return strew_fail(STREW_ERROR_TYPE, "elements of type %s can be assigned, but not reduced",
@@ -117,12 +127,20 @@ static strew_status check_kind(const strew_reduction *reduction, strew_dtype dty
                     strew_dtype_name(dtype));
 }
 
+static strew_status refuse_statistics(const strew_options *options, strew_reduce reduce) {
+  const strew_reduction *reduction = strew_reduction_of(reduce);
+  if (reduction && reduction->is_statistic) {
+    return strew_fail(STREW_ERROR_VALUE, "only segment_reduce takes the reduction '%s'",
+                      reduction->names[0]);
+  }
+  if (!options->skip_nan && !options->dtype && !options->ddof) return STREW_OK;
+  return strew_fail(STREW_ERROR_VALUE, "only segment_reduce takes skip_nan, dtype and ddof");
+}
+
 strew_status strew_set_reduction(strew_request *request, const char *name, strew_reduce reduce) {
   const strew_view *values = &request->values;
-  request->reduction = strew_reduction_of(reduce);
-  if (!request->reduction)
-    return strew_fail(STREW_ERROR_VALUE, "unknown reduction %d", (int)reduce);
-  STREW_TRY(check_kind(request->reduction, request->data.dtype));
+  STREW_TRY(refuse_statistics(request->call.options, reduce));
+  STREW_TRY(strew_read_reduction(request, reduce, request->data.dtype));
   STREW_TRY(strew_check_shape("the updates", request->rank, request->shape, request->data.dtype));
   int lacking = request->rank - values->rank;
   bool fits = lacking >= 0;

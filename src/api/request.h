@@ -32,10 +32,13 @@ typedef struct strew_request {
   strew_indexer indexers[STREW_MAX_TERMS];
   bool allow_negative;
 
-  /* Only a scatter has these. The three pointers may be NULL. */
+  /* Only a scatter has these. The last four pointers may be NULL. */
   strew_view values;
+  const strew_byte_order *values_order;
   const strew_reduction *reduction;
   bool include_self;
+  bool any_order;
+  strew_tallying *tallying;
   strew_indexer *source; /* This is propagate's source index. */
   strew_view *weights;
   strew_view *positions;
@@ -47,6 +50,9 @@ strew_status strew_request_begin(strew_request *request, strew_context *context,
 strew_status strew_request_begin_with_values(strew_request *request, strew_context *context,
                                              const strew_options *options, const char *name,
                                              const strew_tensor *values);
+
+/* Copies the `fill` option, once the result is known to have this type. */
+void strew_read_fill(strew_request *request, strew_dtype dtype);
 
 void strew_request_window(strew_request *request, const strew_window *window);
 void strew_apply_window(const strew_window *window, const strew_view *whole, strew_view *part);
@@ -66,7 +72,11 @@ strew_status strew_read_values(strew_request *request, const char *name,
 /* As NumPy does in an assignment, drops leading axes of length 1 that the space lacks. */
 void strew_drop_spare_axes(strew_request *request);
 
-/* Checks that the values, which messages call `name`, fit the reduction and the space. */
+/* Checks that `reduce` is a reduction that takes elements of this type. */
+strew_status strew_read_reduction(strew_request *request, strew_reduce reduce, strew_dtype dtype);
+
+/* For every scatter but segment_reduce. Checks that the values, which messages call `name`, fit the
+ * reduction and the space. */
 strew_status strew_set_reduction(strew_request *request, const char *name, strew_reduce reduce);
 
 #endif

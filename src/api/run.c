@@ -82,6 +82,28 @@ static strew_status scatter_through_scratch(strew_request *request, const strew_
   return deliver(&request->call, &staged, &strew_native_order, out);
 }
 
+/* The first pass of a centred reduction is the same request with another reduction, in the
+ * accumulator's type and in exact order, into scratch memory. */
+static strew_status find_centres(strew_request *request, const strew_view *out, bool out_is_new) {
+  const strew_reduction *reduction = request->reduction;
+  strew_tallying *tallying = request->tallying;
+  strew_dtype dtype = out->dtype, wide = dtype == STREW_FLOAT64 ? dtype : STREW_FLOAT32;
+  strew_view centres;
+  STREW_TRY(strew_allocate_view(&request->call, out, wide, &centres));
+  STREW_TRY(strew_defer_check(request));
+  if (out_is_new) STREW_TRY(strew_clear_if_deferring(&request->call, out));
+  request->reduction = strew_reduction_of(reduction->centre);
+  request->data.dtype = wide;
+  request->any_order = false;
+  if (!tallying->skips_nan && tallying->values_dtype == wide) request->tallying = NULL;
+  strew_status status = strew_execute_scatter(request, &centres, true, false);
+  request->reduction = reduction;
+  request->data.dtype = dtype;
+  request->tallying = tallying;
+  tallying->centres = centres.data;
+  return status;
+}
+
 strew_status strew_request_write_to(strew_request *request, const strew_view *out,
                                     bool out_is_new) {
   const strew_private_options *options = request->call.private_options;
@@ -91,6 +113,8 @@ strew_status strew_request_write_to(strew_request *request, const strew_view *ou
   /* An assignment only moves bits, so in place it runs in whatever byte order the data has. */
   bool keeps_order = in_place && strew_is_assignment(request->reduction);
   STREW_TRY(strew_convert_values(request, keeps_order ? &options->out_order : &strew_native_order));
+  bool is_centred = strew_is_centred(request->reduction);
+  if (is_centred) STREW_TRY(find_centres(request, out, out_is_new));
   if (out_is_new) return scatter_into_new(request, out);
 
   bool swaps = !keeps_order &&
@@ -98,7 +122,8 @@ strew_status strew_request_write_to(strew_request *request, const strew_view *ou
   bool is_staged =
       in_place ? swaps && !strew_has_few_updates(request, out)
                : swaps || (strew_views_overlap(values, out) && strew_is_smaller_copy(out, values));
-  if (is_staged) return scatter_through_scratch(request, out);
+  if (is_staged || (is_centred && !strew_view_is_packed(out)))
+    return scatter_through_scratch(request, out);
   STREW_TRY(strew_separate_from_scatter(request, out, in_place));
   return swaps ? strew_reduce_into_swapped_cells(request, out)
                : strew_execute_scatter(request, out, false, in_place);

@@ -5,6 +5,7 @@
 #include "api/entry.h"
 #include "api/execute.h"
 #include "api/run.h"
+#include "api/statistics.h"
 #include "api/terms.h"
 #include "core/error.h"
 #include "core/view.h"
@@ -17,14 +18,15 @@ static strew_status check_line(const char *name, const strew_view *view, int64_t
 }
 
 /* The data is `fill` everywhere, in the shape of the values with `size` groups along the axis. */
-static strew_status describe(strew_request *request, int axis, int64_t size) {
+static strew_status describe(strew_request *request, int axis, int64_t size, strew_dtype dtype) {
   strew_view *data = &request->data;
   strew_indexer *indexer = &request->indexers[request->indexer_count++];
   indexer->axis = axis;
   indexer->end = axis + 1;
   if (size < 0) return strew_fail(STREW_ERROR_VALUE, "size is negative: %" PRId64, size);
+  strew_read_fill(request, dtype);
   data->data = (char *)request->fill;
-  data->dtype = request->values.dtype;
+  data->dtype = dtype;
   data->rank = request->values.rank;
   data->on_host = true;
   for (int d = 0; d < data->rank; d++) {
@@ -40,7 +42,8 @@ static strew_status describe(strew_request *request, int axis, int64_t size) {
 }
 
 static strew_status describe_segments(strew_request *request, const strew_tensor *index,
-                                      int64_t size, int64_t given_axis) {
+                                      int64_t size, int64_t given_axis, strew_reduce reduce,
+                                      strew_tallying *tallying) {
   strew_call *call = &request->call;
   strew_indexer *indexer = &request->indexers[0];
   int axis;
@@ -55,7 +58,10 @@ static strew_status describe_segments(strew_request *request, const strew_tensor
       STREW_TRY(call->backend->index_end(&call->env, &indexer->view, &size));
     }
   }
-  return describe(request, axis, size);
+  strew_dtype dtype;
+  STREW_TRY(strew_set_statistic(request, reduce, tallying, &dtype));
+  STREW_TRY(describe(request, axis, size, dtype));
+  return strew_check_shape("the updates", request->rank, request->shape, dtype);
 }
 
 typedef struct segment_arguments {
@@ -70,8 +76,9 @@ static strew_status segment_reduce(strew_request *request, const void *arguments
   const segment_arguments *given = arguments;
   STREW_TRY(
       strew_request_begin_with_values(request, given->context, given->options, "src", given->src));
-  STREW_TRY(describe_segments(request, given->index, given->size, given->axis));
-  STREW_TRY(strew_set_reduction(request, "src", given->reduce));
+  strew_tallying tallying;
+  STREW_TRY(
+      describe_segments(request, given->index, given->size, given->axis, given->reduce, &tallying));
   return strew_request_write(request, given->out);
 }
 
@@ -101,13 +108,13 @@ static strew_status unstage(strew_call *call, const strew_view *view, const stre
 static strew_status reduce_and_locate(strew_request *request, const strew_tensor *out,
                                       const strew_tensor *positions) {
   strew_call *call = &request->call;
-  const strew_view *src = &request->values;
+  strew_dtype dtype = request->data.dtype;
   if (!strew_is_extreme(request->reduction)) {
     return strew_fail(STREW_ERROR_VALUE, "only min and max have positions");
   }
-  if (strew_is_complex(src->dtype)) {
+  if (strew_is_complex(dtype)) {
     return strew_fail(STREW_ERROR_TYPE, "only real types have positions, not %s",
-                      strew_dtype_name(src->dtype));
+                      strew_dtype_name(dtype));
   }
   strew_view result = request->data, places = request->data, staged_result, staged_places;
   places.dtype = STREW_INT64;
@@ -137,8 +144,9 @@ static strew_status segment_reduce_arg(strew_request *request, const void *argum
   const segment_arguments *given = arguments;
   STREW_TRY(
       strew_request_begin_with_values(request, given->context, given->options, "src", given->src));
-  STREW_TRY(describe_segments(request, given->index, given->size, given->axis));
-  STREW_TRY(strew_set_reduction(request, "src", given->reduce));
+  strew_tallying tallying;
+  STREW_TRY(
+      describe_segments(request, given->index, given->size, given->axis, given->reduce, &tallying));
   return reduce_and_locate(request, given->out, given->positions);
 }
 
@@ -180,7 +188,7 @@ static strew_status describe_edges(strew_request *request, const strew_tensor *s
   }
   if (size == STREW_DEFAULT_SIZE)
     size = destinations->plan ? destinations->plan->size : x->shape[0];
-  return describe(request, 0, size);
+  return describe(request, 0, size, x->dtype);
 }
 
 typedef struct edge_arguments {

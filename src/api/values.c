@@ -84,11 +84,12 @@ static bool convert_view(strew_context *context, const strew_view *to, const str
   return atomic_load(&c.all_fit);
 }
 
-static strew_status change_type(strew_request *request, const strew_byte_order *order) {
+static strew_status change_type(strew_request *request, strew_dtype dtype,
+                                const strew_byte_order *order) {
   const strew_call *call = &request->call;
   strew_view from = strew_view_distinct(&request->values), to;
-  STREW_TRY(pack(call, &from, &call->private_options->values_order));
-  STREW_TRY(strew_allocate_view(call, &from, request->data.dtype, &to));
+  STREW_TRY(pack(call, &from, request->values_order));
+  STREW_TRY(strew_allocate_view(call, &from, dtype, &to));
   bool all_fit = convert_view(call->env.context, &to, &from);
   if (strew_is_swapped(order)) {
     strew_swap_elements(to.data, to.data, to.count, strew_dtype_bytes(to.dtype), order);
@@ -97,16 +98,22 @@ static strew_status change_type(strew_request *request, const strew_byte_order *
   if (all_fit) return STREW_OK;
   misfit_search search = {&from, &to, from.count};
   STREW_TRY(strew_walk_updates(request, &request->data, check_update, &search));
-  return report(&search, call->private_options->values_name);
+  const char *name = call->private_options->values_name;
+  return report(&search, name ? name : "src");
 }
 
 strew_status strew_convert_values(strew_request *request, const strew_byte_order *order) {
   const strew_call *call = &request->call;
-  const strew_byte_order *given = &call->private_options->values_order;
-  if (request->values.dtype != request->data.dtype) return change_type(request, order);
-  if (strew_same_byte_order(given, order)) return STREW_OK;
-  if (strew_is_swapped(given)) STREW_TRY(strew_copy_input(call, &request->values, given));
-  return strew_is_swapped(order) ? strew_copy_input(call, &request->values, order) : STREW_OK;
+  const strew_byte_order *given = request->values_order;
+  strew_dtype dtype = request->tallying ? request->tallying->values_dtype : request->data.dtype;
+  if (request->values.dtype != dtype) {
+    STREW_TRY(change_type(request, dtype, order));
+  } else if (!strew_same_byte_order(given, order)) {
+    if (strew_is_swapped(given)) STREW_TRY(strew_copy_input(call, &request->values, given));
+    if (strew_is_swapped(order)) STREW_TRY(strew_copy_input(call, &request->values, order));
+  }
+  request->values_order = order;
+  return STREW_OK;
 }
 
 typedef struct convert_arguments {

@@ -137,6 +137,28 @@ STREW_INLINE double extreme_float64(bool largest, double a, double b) {
 #endif
 }
 
+/* ---- `result`, or `otherwise` if `x` is NaN. Compilers would make a branch of this. ---- */
+
+STREW_INLINE float unless_nan_float32(float x, float result, float otherwise) {
+#if defined(__SSE2__)
+  __m128 is_number = _mm_cmpord_ps(_mm_set_ss(x), _mm_set_ss(x));
+  return _mm_cvtss_f32(_mm_or_ps(_mm_and_ps(is_number, _mm_set_ss(result)),
+                                 _mm_andnot_ps(is_number, _mm_set_ss(otherwise))));
+#else
+  return x == x ? result : otherwise;
+#endif
+}
+
+STREW_INLINE double unless_nan_float64(double x, double result, double otherwise) {
+#if defined(__SSE2__)
+  __m128d is_number = _mm_cmpord_pd(_mm_set_sd(x), _mm_set_sd(x));
+  return _mm_cvtsd_f64(_mm_or_pd(_mm_and_pd(is_number, _mm_set_sd(result)),
+                                 _mm_andnot_pd(is_number, _mm_set_sd(otherwise))));
+#else
+  return x == x ? result : otherwise;
+#endif
+}
+
 /* ---- Halves. A `count` is a constant: 4, 8 or VECTOR_FLOATS. ---- */
 
 #if defined(__AVX512F__)

@@ -77,11 +77,23 @@ typedef struct strew_source {
   const strew_view *weights; /* It has rank 1, or is NULL. */
 } strew_source;
 
+/* What segment_reduce adds. A back end keeps a *tally* for each cell: a total, and a count of its
+ * own, since a NaN may be missing from one element of a slice. A cell with no members gets `fill`.
+ * There is one term, and at most one ordered loop. */
+typedef struct strew_tallying {
+  strew_dtype values_dtype; /* core/widen.h converts it to the accumulator, if they differ. */
+  bool skips_nan;
+  int64_t ddof;
+  /* If the reduction is centred, this has each cell's centre in the accumulator's type. It is
+   * aligned, and laid out as `positions` is. */
+  const char *centres;
+} strew_tallying;
+
 typedef struct strew_problem {
   bool gathers;
   strew_dtype dtype;
   const strew_reduction *reduction; /* A gather has that of STREW_ASSIGN. */
-  bool include_self;                /* It is true for every assignment and gather. */
+  bool include_self;                /* It is true for every gather and plain assignment. */
   bool any_order;
   bool out_is_new;     /* Nobody sees the output if the call fails. */
   bool values_on_host; /* A device's scatter may have its one value on the host. */
@@ -97,7 +109,8 @@ typedef struct strew_problem {
   const strew_view *data;
   bool covers_out;
 
-  const strew_source *source; /* It may be NULL. */
+  const strew_source *source;     /* It may be NULL. */
+  const strew_tallying *tallying; /* It may be NULL. */
   /* If it is not NULL, it gets the first position along the ordered loop of each result, or -1.
    * It is C-contiguous with the shape of `out`, which is then C-contiguous too. */
   int64_t *positions;
@@ -110,6 +123,28 @@ typedef struct strew_problem {
   strew_term terms[STREW_MAX_TERMS];
   strew_loop loops[STREW_MAX_RANK];
 } strew_problem;
+
+/* Whether the values have the result's type and are all members, and the reduction is one that
+ * every scatter takes. A strategy that knows nothing of tallies must ask this first. */
+static inline bool strew_is_plain(const strew_problem *problem) { return !problem->tallying; }
+
+static inline strew_dtype strew_values_dtype(const strew_problem *problem) {
+  return problem->tallying ? problem->tallying->values_dtype : problem->dtype;
+}
+
+/* The type of a tally's total. Elements that are only selected are widened as for arithmetic. */
+static inline strew_accumulator strew_tally_accumulator(const strew_problem *problem) {
+  const strew_reduction *reduction = problem->reduction;
+  const strew_type *type =
+      strew_known_type(strew_is_count(reduction) ? strew_values_dtype(problem) : problem->dtype);
+  return reduction->is_wide ? type->wide_accumulator : type->accumulator;
+}
+
+/* Whether the result is the first value bit for bit, whatever its type. */
+static inline bool strew_tally_copies(const strew_problem *problem) {
+  return problem->reduction->combine == STREW_COMBINE_FIRST && !problem->tallying->skips_nan &&
+         problem->tallying->values_dtype == problem->dtype;
+}
 
 /* Drops loops of one iteration, sorts the independent ones and merges neighbours where it can.
  * Returns how many are left. */

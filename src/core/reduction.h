@@ -3,21 +3,35 @@
  * A reduction is three steps, whose arithmetic is in core/steps.inc. Each member of a group is
  * lifted into the accumulator, the members are combined in order, and the total is finished:
  *
- *   result = finish(combine(... combine(lift(first), lift(second)) ..., lift(last)), count) */
+ *   result = finish(combine(... combine(lift(first), lift(second)) ..., lift(last)), count)
+ *
+ * A centred reduction takes two passes. The first finds each group's centre, such as its mean, and
+ * the second lifts each member's distance from that. */
 #ifndef STREW_CORE_REDUCTION_H
 #define STREW_CORE_REDUCTION_H
 
 #include "core/dtype.h"
 
-typedef enum strew_lift { STREW_LIFT_VALUE } strew_lift;
+typedef enum strew_lift {
+  STREW_LIFT_VALUE,
+  STREW_LIFT_ONE,
+  STREW_LIFT_SQUARED_DISTANCE,
+  STREW_LIFT_EXP_DISTANCE
+} strew_lift;
 
 /* This is a list because the CPU compiles its loops once for each entry. */
-#define STREW_COMBINES(X) X(LAST) X(SUM) X(PRODUCT) X(MIN) X(MAX)
+#define STREW_COMBINES(X) X(LAST) X(SUM) X(PRODUCT) X(MIN) X(MAX) X(FIRST)
 
 #define STREW_COMBINE_ENUMERATOR(name) STREW_COMBINE_##name,
 typedef enum strew_combine { STREW_COMBINES(STREW_COMBINE_ENUMERATOR) } strew_combine;
 
-typedef enum strew_finish { STREW_FINISH_TOTAL, STREW_FINISH_MEAN } strew_finish;
+typedef enum strew_finish {
+  STREW_FINISH_TOTAL,
+  STREW_FINISH_MEAN,
+  STREW_FINISH_VARIANCE,
+  STREW_FINISH_STANDARD_DEVIATION,
+  STREW_FINISH_LOG
+} strew_finish;
 
 enum { STREW_MAX_REDUCTION_NAMES = 3 };
 
@@ -30,6 +44,8 @@ typedef struct strew_reduction {
   unsigned kinds;            /* It takes these kinds of type. */
   unsigned order_free_kinds; /* For these, every order of the members gives the same bits. */
   unsigned rounding_kinds;   /* For these, the order changes only the rounding. */
+  bool is_statistic;         /* Only segment_reduce takes it. */
+  strew_reduce centre;       /* This finds the centre. It is STREW_ASSIGN if there is none. */
 } strew_reduction;
 
 /* Returns NULL for a value that is no reduction. The values count up from 0 with no gaps. */
@@ -43,7 +59,9 @@ static inline const strew_reduction *strew_reduction_of(strew_reduce reduce) {
                                              .is_wide = false,
                                              .kinds = STREW_KINDS_NUMBER | STREW_KIND_OPAQUE,
                                              .order_free_kinds = 0,
-                                             .rounding_kinds = 0};
+                                             .rounding_kinds = 0,
+                                             .is_statistic = false,
+                                             .centre = STREW_ASSIGN};
       return &assign;
     }
     case STREW_ADD: {
@@ -54,7 +72,9 @@ static inline const strew_reduction *strew_reduction_of(strew_reduce reduce) {
                                           .is_wide = false,
                                           .kinds = STREW_KINDS_NUMBER,
                                           .order_free_kinds = STREW_KINDS_EXACT,
-                                          .rounding_kinds = STREW_KINDS_INEXACT};
+                                          .rounding_kinds = STREW_KINDS_INEXACT,
+                                          .is_statistic = false,
+                                          .centre = STREW_ASSIGN};
       return &add;
     }
     case STREW_MUL: {
@@ -65,7 +85,9 @@ static inline const strew_reduction *strew_reduction_of(strew_reduce reduce) {
                                           .is_wide = false,
                                           .kinds = STREW_KINDS_NUMBER,
                                           .order_free_kinds = STREW_KINDS_EXACT,
-                                          .rounding_kinds = STREW_KINDS_INEXACT};
+                                          .rounding_kinds = STREW_KINDS_INEXACT,
+                                          .is_statistic = false,
+                                          .centre = STREW_ASSIGN};
       return &mul;
     }
     case STREW_MIN: {
@@ -76,7 +98,9 @@ static inline const strew_reduction *strew_reduction_of(strew_reduce reduce) {
                                           .is_wide = false,
                                           .kinds = STREW_KINDS_NUMBER,
                                           .order_free_kinds = STREW_KINDS_REAL,
-                                          .rounding_kinds = 0};
+                                          .rounding_kinds = 0,
+                                          .is_statistic = false,
+                                          .centre = STREW_ASSIGN};
       return &min;
     }
     case STREW_MAX: {
@@ -87,7 +111,9 @@ static inline const strew_reduction *strew_reduction_of(strew_reduce reduce) {
                                           .is_wide = false,
                                           .kinds = STREW_KINDS_NUMBER,
                                           .order_free_kinds = STREW_KINDS_REAL,
-                                          .rounding_kinds = 0};
+                                          .rounding_kinds = 0,
+                                          .is_statistic = false,
+                                          .centre = STREW_ASSIGN};
       return &max;
     }
     case STREW_MEAN: {
@@ -98,8 +124,89 @@ static inline const strew_reduction *strew_reduction_of(strew_reduce reduce) {
                                            .is_wide = true,
                                            .kinds = STREW_KINDS_NUMBER,
                                            .order_free_kinds = STREW_KINDS_EXACT,
-                                           .rounding_kinds = STREW_KINDS_INEXACT};
+                                           .rounding_kinds = STREW_KINDS_INEXACT,
+                                           .is_statistic = false,
+                                           .centre = STREW_ASSIGN};
       return &mean;
+    }
+    case STREW_COUNT: {
+      static const strew_reduction count = {
+          .names = {"count"},
+          .lift = STREW_LIFT_ONE,
+          .combine = STREW_COMBINE_SUM,
+          .finish = STREW_FINISH_TOTAL,
+          .is_wide = false,
+          .kinds = STREW_KINDS_NUMBER | STREW_KIND_OPAQUE,
+          .order_free_kinds = STREW_KINDS_NUMBER | STREW_KIND_OPAQUE,
+          .rounding_kinds = 0,
+          .is_statistic = true,
+          .centre = STREW_ASSIGN};
+      return &count;
+    }
+    case STREW_FIRST: {
+      static const strew_reduction first = {.names = {"first"},
+                                            .lift = STREW_LIFT_VALUE,
+                                            .combine = STREW_COMBINE_FIRST,
+                                            .finish = STREW_FINISH_TOTAL,
+                                            .is_wide = false,
+                                            .kinds = STREW_KINDS_NUMBER | STREW_KIND_OPAQUE,
+                                            .order_free_kinds = 0,
+                                            .rounding_kinds = 0,
+                                            .is_statistic = true,
+                                            .centre = STREW_ASSIGN};
+      return &first;
+    }
+    case STREW_LAST: {
+      static const strew_reduction last = {.names = {"last"},
+                                           .lift = STREW_LIFT_VALUE,
+                                           .combine = STREW_COMBINE_LAST,
+                                           .finish = STREW_FINISH_TOTAL,
+                                           .is_wide = false,
+                                           .kinds = STREW_KINDS_NUMBER | STREW_KIND_OPAQUE,
+                                           .order_free_kinds = 0,
+                                           .rounding_kinds = 0,
+                                           .is_statistic = true,
+                                           .centre = STREW_ASSIGN};
+      return &last;
+    }
+    case STREW_VAR: {
+      static const strew_reduction var = {.names = {"var"},
+                                          .lift = STREW_LIFT_SQUARED_DISTANCE,
+                                          .combine = STREW_COMBINE_SUM,
+                                          .finish = STREW_FINISH_VARIANCE,
+                                          .is_wide = false,
+                                          .kinds = STREW_KIND_FLOAT,
+                                          .order_free_kinds = 0,
+                                          .rounding_kinds = 0,
+                                          .is_statistic = true,
+                                          .centre = STREW_MEAN};
+      return &var;
+    }
+    case STREW_STD: {
+      static const strew_reduction deviation = {.names = {"std"},
+                                                .lift = STREW_LIFT_SQUARED_DISTANCE,
+                                                .combine = STREW_COMBINE_SUM,
+                                                .finish = STREW_FINISH_STANDARD_DEVIATION,
+                                                .is_wide = false,
+                                                .kinds = STREW_KIND_FLOAT,
+                                                .order_free_kinds = 0,
+                                                .rounding_kinds = 0,
+                                                .is_statistic = true,
+                                                .centre = STREW_MEAN};
+      return &deviation;
+    }
+    case STREW_LOGSUMEXP: {
+      static const strew_reduction logsumexp = {.names = {"logsumexp"},
+                                                .lift = STREW_LIFT_EXP_DISTANCE,
+                                                .combine = STREW_COMBINE_SUM,
+                                                .finish = STREW_FINISH_LOG,
+                                                .is_wide = false,
+                                                .kinds = STREW_KIND_FLOAT,
+                                                .order_free_kinds = 0,
+                                                .rounding_kinds = 0,
+                                                .is_statistic = true,
+                                                .centre = STREW_MAX};
+      return &logsumexp;
     }
   }
   return NULL;
@@ -115,6 +222,20 @@ static inline bool strew_is_assignment(const strew_reduction *reduction) {
 static inline bool strew_is_extreme(const strew_reduction *reduction) {
   return reduction->lift == STREW_LIFT_VALUE && reduction->finish == STREW_FINISH_TOTAL &&
          (reduction->combine == STREW_COMBINE_MIN || reduction->combine == STREW_COMBINE_MAX);
+}
+
+/* Whether the result is the number of members, as an int64. */
+static inline bool strew_is_count(const strew_reduction *reduction) {
+  return reduction->lift == STREW_LIFT_ONE;
+}
+
+static inline bool strew_is_centred(const strew_reduction *reduction) {
+  return reduction->centre != STREW_ASSIGN;
+}
+
+static inline bool strew_takes_ddof(const strew_reduction *reduction) {
+  return reduction->finish == STREW_FINISH_VARIANCE ||
+         reduction->finish == STREW_FINISH_STANDARD_DEVIATION;
 }
 
 static inline strew_accumulator strew_accumulator_of(const strew_reduction *reduction,

@@ -85,6 +85,9 @@ STREW_INLINE NUMBER STEP(divide)(NUMBER sum, int64_t count) {
 STREW_INLINE NUMBER STEP(lift)(strew_lift lift, NUMBER member) {
   switch (lift) {
     case STREW_LIFT_VALUE:
+    case STREW_LIFT_ONE: /* A tally counts its members anyway. */
+    case STREW_LIFT_SQUARED_DISTANCE:
+    case STREW_LIFT_EXP_DISTANCE:
       break;
   }
   return member;
@@ -102,6 +105,8 @@ STREW_INLINE NUMBER STEP(combine)(strew_combine combine, NUMBER earlier, NUMBER 
       return STEP(min)(earlier, later);
     case STREW_COMBINE_MAX:
       return STEP(max)(earlier, later);
+    case STREW_COMBINE_FIRST:
+      return earlier;
   }
   return later;
 }
@@ -111,6 +116,7 @@ STREW_INLINE NUMBER STEP(combine)(strew_combine combine, NUMBER earlier, NUMBER 
 STREW_INLINE bool STEP(identity)(strew_combine combine, NUMBER *identity) {
   switch (combine) {
     case STREW_COMBINE_LAST:
+    case STREW_COMBINE_FIRST:
       break;
     case STREW_COMBINE_SUM:
       *identity = ZERO;
@@ -141,11 +147,70 @@ STREW_INLINE bool STEP(identity)(strew_combine combine, NUMBER *identity) {
 STREW_INLINE NUMBER STEP(finish)(strew_finish finish, NUMBER total, int64_t count) {
   switch (finish) {
     case STREW_FINISH_TOTAL:
+    case STREW_FINISH_VARIANCE:
+    case STREW_FINISH_STANDARD_DEVIATION:
+    case STREW_FINISH_LOG:
       break;
     case STREW_FINISH_MEAN:
       return STEP(divide)(total, count);
   }
   return total;
+}
+
+/* ---- The steps of a tally ----
+ *
+ * These two add the steps that need a centre. They stand apart so that the loops of plain problems
+ * need no code for them. */
+
+STREW_INLINE NUMBER STEP(lift_about)(strew_lift lift, NUMBER member, NUMBER centre) {
+#ifdef IS_FLOAT
+  if (lift == STREW_LIFT_SQUARED_DISTANCE) return (member - centre) * (member - centre);
+  if (lift == STREW_LIFT_EXP_DISTANCE) return STEP(exp)(member - centre);
+#endif
+  (void)centre;
+  return STEP(lift)(lift, member);
+}
+
+STREW_INLINE NUMBER STEP(finish_about)(strew_finish finish, NUMBER total, int64_t count,
+                                       int64_t ddof, NUMBER centre) {
+#ifdef IS_FLOAT
+  if (finish == STREW_FINISH_VARIANCE || finish == STREW_FINISH_STANDARD_DEVIATION) {
+    NUMBER variance = count > ddof ? STEP(divide)(total, count - ddof) : NAN;
+    return finish == STREW_FINISH_VARIANCE ? variance : STEP(sqrt)(variance);
+  }
+  if (finish == STREW_FINISH_LOG) {
+    return centre > LOWEST && centre < HIGHEST ? centre + STEP(log)(total) : centre;
+  }
+#endif
+  (void)ddof;
+  (void)centre;
+  return STEP(finish)(finish, total, count);
+}
+
+STREW_INLINE bool STEP(is_nan)(NUMBER x) {
+#if defined(IS_FLOAT)
+  return x != x;
+#elif defined(IS_COMPLEX)
+  return (x.re != x.re) | (x.im != x.im);
+#else
+  (void)x;
+  return false;
+#endif
+}
+
+/* Whether a later member takes the position of a min or max from an earlier one. */
+STREW_INLINE bool STEP(beats)(bool largest, NUMBER later, NUMBER earlier) {
+#if defined(IS_COMPLEX)
+  return strew_complex_replaces(largest, earlier.re, earlier.im, later.re, later.im);
+#else
+  bool is_beyond = largest ? later > earlier : later < earlier;
+#ifdef IS_FLOAT
+  bool is_other_zero = (later == earlier) & ((signbit(largest ? earlier : later) != 0) &
+                                             (signbit(largest ? later : earlier) == 0));
+  is_beyond |= is_other_zero | ((later != later) & (earlier == earlier));
+#endif
+  return is_beyond;
+#endif
 }
 
 // NOLINTEND(readability-redundant-casting,bugprone-branch-clone,bugprone-*-cast,bugprone-narrowing-*)

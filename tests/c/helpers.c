@@ -28,7 +28,7 @@ void on_every_path(void (*body)(strew_context *context)) {
 void seeded_case(test_case *test, int64_t seed, int64_t elements) {
   note("--seed %" PRId64, seed);
   choices draws = choices_from_seed((uint64_t)seed);
-  case_generate(test, &draws, &(case_limits){.elements = elements});
+  case_generate(test, &draws, &(case_limits){.elements = elements, .statistics = seed % 7 == 6});
 }
 
 void require_case(const test_case *test, strew_context *context) {

@@ -112,6 +112,24 @@ TEST(compare_in_miniature) {
   }
 }
 
+TEST(compare_statistics) {
+  static campaign all = {.limits = {.elements = 2000, .statistics = true}, .miniature = true};
+  seed_range range = run_campaign(&all, 2000);
+  CHECK(all.threaded_runs >= quota(range, 2));
+}
+
+TEST(compare_statistics_full_size) {
+  static campaign all = {.limits = {.elements = 200000, .large = true, .statistics = true}};
+  run_campaign(&all, 20);
+}
+
+TEST(compare_statistics_invalid) {
+  static campaign all = {.limits = {.elements = 60, .statistics = true, .spoil_odds = 1},
+                         .miniature = true};
+  seed_range range = run_campaign(&all, 1000);
+  CHECK(all.refused_cases >= quota(range, 3));
+}
+
 TEST(compare_small) {
   static campaign all = {.limits = {.elements = 1000}};
   run_campaign(&all, 3000);

@@ -144,8 +144,9 @@ TEST(errors_of_options) {
   strew_tensor row = INDEX(0);
   REFUSES(add_rows(&row, &scalar, &(strew_options){.bounds = (strew_bounds)5}), VALUE, "bounds");
   REFUSES(add_rows(&row, &scalar, &(strew_options){.order = (strew_order)2}), VALUE, "order");
-  REFUSES(add_rows(&row, &scalar, &(strew_options){.unused[4] = true}), VALUE, "reserved");
-  REFUSES(add_rows(&row, &scalar, &(strew_options){.reserved[10] = 1}), VALUE, "reserved");
+  REFUSES(add_rows(&row, &scalar, &(strew_options){.skip_nan = true}), VALUE,
+          "only segment_reduce");
+  REFUSES(add_rows(&row, &scalar, &(strew_options){.reserved[9] = 1}), VALUE, "reserved");
   REFUSES(strew_scatter_slices(NULL, &grid, &grid, &row, &scalar, 0,
                                (strew_reduce)reduction_count(), NULL),
           VALUE, "reduction");

@@ -6,6 +6,7 @@
 
 #include "core/cache.h"
 #include "helpers.h"
+#include "support/operands.h"
 
 enum { MIB = 1 << 20 };
 
@@ -33,7 +34,7 @@ static void update_three_rows(hooks *caller, void *target, int64_t bytes, strew_
   for (int variant = 0; variant < reduction_count() * 4; variant++) {
     strew_reduce reduce = (strew_reduce)(variant / 4);
     reduction_rule rule = rule_of(reduce);
-    if (!rule_takes(&rule, facts_of(dtype).kind)) continue;
+    if (rule.is_statistic || !rule_takes(&rule, facts_of(dtype).kind)) continue;
     strew_options options = {.exclude_self = variant & 1, .order = (strew_order)(variant >> 1 & 1)};
     note("(%s, width %d, variant %d)", facts_of(dtype).name, (int)width, variant);
     CHECK(!strew_scatter_slices(caller->context, &data, &data, &INDEX(rows / 2, 0, -1),
@@ -128,7 +129,7 @@ static void choose_workload(workload *job, choices *draws) {
   job->form = (work_form)choose(draws, FORMS);
   job->dtype = (strew_dtype)(STREW_BOOL + choose(draws, STREW_COMPLEX128));
   if (job->form == FORM_EDGES) job->dtype = STREW_FLOAT32;
-  job->reduce = one_in(draws, 3) ? STREW_MEAN : (strew_reduce)choose(draws, reduction_count());
+  job->reduce = one_in(draws, 3) ? STREW_MEAN : choose_reduction(draws, false);
   reduction_rule rule = rule_of(job->reduce);
   if (!rule_takes(&rule, facts_of(job->dtype).kind)) job->reduce = STREW_ASSIGN;
   job->options.exclude_self = one_in(draws, 2);

@@ -67,7 +67,8 @@ TEST(the_reference_knows_every_reduction) {
     note("add a row for \"%s\" to `rules` in tests/c/support/reference_reductions.c",
          reduction->names[0]);
     CHECK(rule.name != NULL && strcmp(rule.name, reduction->names[0]) == 0);
-    CHECK((rule.combine == NULL) == strew_is_assignment(reduction));
+    CHECK((!rule.combine && !rule.counts && !rule.keeps_first) == strew_is_assignment(reduction));
+    CHECK(rule.is_statistic == reduction->is_statistic && rule.centre == reduction->centre);
     note(
         "for \"%s\", `kinds` in src/core/reduction.h and `refused_kinds` in "
         "tests/c/support/reference_reductions.c differ",
@@ -89,7 +90,11 @@ TEST(a_reduction_refuses_the_kinds_that_it_does_not_take) {
       note("\"%s\" on %s", rule.name, facts_of(dtype).name);
       strew_status status = strew_scatter(NULL, &data, &data, &INDEX(0), &TENSOR(dtype, value, 1),
                                           0, (strew_reduce)r, NULL);
-      CHECK(status == (rule_takes(&rule, facts_of(dtype).kind) ? STREW_OK : STREW_ERROR_TYPE));
+      strew_status expected = rule_takes(&rule, facts_of(dtype).kind) ? STREW_OK : STREW_ERROR_TYPE;
+      CHECK(status == (rule.is_statistic ? STREW_ERROR_VALUE : expected));
+      data.dtype = rule.counts ? STREW_INT64 : dtype;
+      CHECK(strew_segment_reduce(NULL, &data, &TENSOR(dtype, value, 1), &INDEX(0), 1, 0,
+                                 (strew_reduce)r, NULL) == expected);
     }
   }
 }
@@ -103,9 +108,11 @@ TEST(the_generator_draws_every_reduction_on_every_type) {
     }
     for (int64_t seed = 0; missing != 0 && seed < 20000; seed++) {
       test_case test;
-      seeded_case(&test, seed, 8);
+      choices draws = choices_from_seed((uint64_t)seed);
+      case_generate(&test, &draws,
+                    &(case_limits){.elements = 8, .statistics = reduction->is_statistic});
       if ((int)test.reduce == r && !reads(test.function) && test.expected.status == STREW_OK) {
-        missing &= ~(UINT64_C(1) << test.out.dtype);
+        missing &= ~(UINT64_C(1) << member_type(&test));
       }
       case_free(&test);
     }

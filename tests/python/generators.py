@@ -4,14 +4,19 @@ import os
 import subprocess
 import sys
 import textwrap
+from functools import partial
 
 import ml_dtypes
 import numpy as np
+
+import strew
+from strew._probe import INSTRUCTION_SETS, STRATEGIES, probe
 
 BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
 DTYPES = [np.dtype(bool), *INTEGERS, BFLOAT16, *map(np.dtype, ("f2", "f4", "f8", "c8", "c16"))]
 REDUCTIONS = ["assign", "add", "mul", "min", "max", "mean"]
+STATISTICS = ["count", "first", "last", "var", "std", "logsumexp"]
 BOUNDS = ["raise", "defer", "drop", "clip", "wrap"]
 
 
@@ -29,6 +34,47 @@ def values(rng, shape, dtype):
         return values(rng, (*shape, 2), np.finfo(dtype).dtype).view(dtype).reshape(shape)
     special = rng.choice([0.0, -0.0, np.inf, -np.inf, np.nan, 1e-40, 1.0], shape)
     return np.where(rng.random(shape) < 0.05, special, rng.normal(size=shape)).astype(dtype)
+
+
+def on_any_path(rng, function, *args, **kwargs):
+    strew.set_num_threads(pick(rng, [1, 2, 7]))
+    return probe(
+        partial(function, *args, **kwargs),
+        strategy=pick(rng, [None, *STRATEGIES]),
+        instruction_set=pick(rng, INSTRUCTION_SETS),
+        miniature=rng.random() < 0.7,
+    )[0]
+
+
+def statistic(rng, reduce, dtype):
+    """Draws `segment_reduce`'s three keywords for a reduction, and finds the result's type."""
+    keywords = {"skip_nan": bool(rng.integers(2))}
+    wider = {
+        "b": ["i8", "u8", "f8", "i2"],
+        "i": ["i8", "f8"],
+        "u": ["u8", "f8"],
+        "c": ["c8", "c16"],
+    }
+    choices = [dtype, dtype, *map(np.dtype, wider.get(dtype.kind, ["f4", "f8", "f8", "c16"]))]
+    if reduce in ("var", "std", "logsumexp"):
+        choices = [each for each in choices if each.kind in "fV"]
+    if reduce in ("var", "std"):
+        keywords["ddof"] = int(rng.integers(3))
+    if reduce == "count":
+        return keywords, np.dtype(np.int64)
+    result = pick(rng, choices)
+    return keywords | {"dtype": pick(rng, [None, dtype]) if result == dtype else result}, result
+
+
+def reductions_of(dtype):
+    """All that `segment_reduce` takes for a type, given a suitable `dtype`."""
+    return REDUCTIONS + STATISTICS[: 3 if dtype.kind == "c" else None]
+
+
+def with_gaps(rng, array):
+    if array.dtype.kind in "fcV":
+        array[rng.random(array.shape) < pick(rng, [0, 0.2, 0.9])] = np.nan
+    return array
 
 
 def relaid(rng, array):

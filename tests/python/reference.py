@@ -49,6 +49,57 @@ def _first_extreme(values, reduce):
     return keys.index(min(keys) if reduce == "min" else max(keys))
 
 
+def _horner(x, coefficients):
+    total = coefficients[-1]
+    for coefficient in reversed(coefficients[:-1]):
+        total = total * x + coefficient
+    return total
+
+
+def _ln2_parts(real):
+    parts = (
+        ("1.62ep-1", "1.0bfbe8p-15")
+        if real is np.float32
+        else ("1.62e42fefp-1", "1.473de6af278edp-34")
+    )
+    return [real(float.fromhex(part)) for part in parts]
+
+
+def exp(x):
+    """strew's exp of a float32 or float64, whose operations are part of the promise."""
+    real = type(x)
+    if not -750 < x < 750:
+        return real(0) if x < 0 else x * real(np.inf)
+    (high, low), k = _ln2_parts(real), np.rint(x * real(1 / math.log(2)))
+    r, last = (x - k * high) - k * low, 7 if real is np.float32 else 13
+    series = _horner(r, [1 / real(math.factorial(n)) for n in range(2, last + 1)])
+    return np.ldexp(1 + (r + r * r * series), int(k))
+
+
+def log(x):
+    """strew's log, in the same way."""
+    real = type(x)
+    if not 0 < x < np.inf:
+        return np.log(x)
+    (high, low), (fraction, k) = _ln2_parts(real), np.frexp(x)
+    f, k = (2 * fraction - 1, real(k - 1)) if fraction < real(0.5**0.5) else (fraction - 1, real(k))
+    s, last = f / (2 + f), 9 if real is np.float32 else 21
+    series = _horner(s * s, [2 / real(n) for n in range(3, last + 1, 2)])
+    return k * high + (f - (s * (f - s * s * series) - k * low))
+
+
+def _fold_centred(values, reduce, ddof):
+    wide = values[0].dtype
+    if reduce == "logsumexp":
+        top = _fold_floats(values, "max", wide)
+        total = _fold_floats([exp(x - top) for x in values], "add", wide)
+        return top + log(total) if np.isfinite(top) else top
+    mean = _fold_floats(values, "mean", wide)
+    total = _fold_floats([(x - mean) * (x - mean) for x in values], "add", wide)
+    variance = total / wide.type(len(values) - ddof) if len(values) > ddof else np.nan
+    return np.sqrt(variance) if reduce == "std" else variance
+
+
 def _fold_floats(values, reduce, dtype):
     if reduce in ("min", "max"):
         return values[_first_extreme(values, reduce)]
@@ -76,11 +127,16 @@ def _fold_complex(values, reduce):
     return complex(a, b)
 
 
-def fold(values, reduce, dtype):
+def fold(values, reduce, dtype, ddof=0):
     """Reduce the NumPy scalars that meet in one element, in order."""
-    if reduce == "assign":
-        return values[-1]
+    if reduce in ("assign", "last", "first"):
+        return values[0 if reduce == "first" else -1]
+    if reduce == "count":
+        return len(values)
     with np.errstate(all="ignore"):
+        if reduce in ("var", "std", "logsumexp"):
+            wide = np.float64 if dtype.itemsize == 8 else np.float32
+            return dtype.type(_fold_centred([wide(value) for value in values], reduce, ddof))
         if dtype.kind == "b":
             return _fold_bools(values, reduce)
         if dtype.kind in "iu":
@@ -254,7 +310,18 @@ def take_along_axis(arr, indices, axis, broadcast=True, fill=None, **options):
 
 
 def segment_reduce(
-    src, index, size=None, reduce="add", axis=0, fill=None, return_arg=False, **options
+    src,
+    index,
+    size=None,
+    reduce="add",
+    axis=0,
+    fill=None,
+    return_arg=False,
+    *,
+    dtype=None,
+    skip_nan=False,
+    ddof=0,
+    **options,
 ):
     if size is None:
         size = max([0, *(int(value) + 1 for value in index)])
@@ -262,14 +329,19 @@ def segment_reduce(
     axis %= src.ndim
     shape = (*src.shape[:axis], size, *src.shape[axis + 1 :])
     cells = _slice_cells(shape, index, axis, options)
-    result = _write(_filled(shape, src.dtype, fill), cells, src, reduce, include_self=False)
-    if not return_arg:
-        return result
-    values, positions = src.ravel(), np.full(shape, -1, np.int64)
+    with np.errstate(all="ignore"):
+        values = src.astype(dtype or src.dtype).ravel()
+        if skip_nan:
+            cells = np.where(np.isnan(values), -1, cells.ravel())
+    result = _filled(shape, np.int64 if reduce == "count" else values.dtype, fill)
+    positions = np.full(shape, -1, np.int64)
     for cell, updates in _groups(cells).items():
-        winner = updates[_first_extreme([values[i] for i in updates], reduce)]
-        positions.flat[cell] = np.unravel_index(winner, src.shape)[axis]
-    return result, positions
+        members = [values[i] for i in updates]
+        result.reshape(-1)[cell] = fold(members, reduce, values.dtype, ddof)
+        if return_arg:
+            winner = updates[_first_extreme(members, reduce)]
+            positions.flat[cell] = np.unravel_index(winner, src.shape)[axis]
+    return (result, positions) if return_arg else result
 
 
 def propagate(x, src_index, dst_index, size=None, weights=None, reduce="add", fill=None, **options):

@@ -6,11 +6,22 @@ from functools import partial
 import numpy as np
 import pytest
 import reference
-from generators import DTYPES, REDUCTIONS, Calls, byte_swapped, pick, relaid, values
+from generators import (
+    DTYPES,
+    REDUCTIONS,
+    Calls,
+    byte_swapped,
+    on_any_path,
+    pick,
+    reductions_of,
+    relaid,
+    statistic,
+    values,
+    with_gaps,
+)
 from reference import assert_same_bits
 
 import strew
-from strew._probe import INSTRUCTION_SETS, STRATEGIES, probe
 
 WRITERS = {
     "scatter": Calls.elements,
@@ -32,16 +43,6 @@ every_dtype = pytest.mark.parametrize("dtype", DTYPES, ids=str)
 
 def seeded(*keys):
     return np.random.default_rng(list("".join(map(str, keys)).encode()))
-
-
-def on_any_path(rng, function, *args, **kwargs):
-    strew.set_num_threads(pick(rng, [1, 2, 7]))
-    return probe(
-        partial(function, *args, **kwargs),
-        strategy=pick(rng, [None, *STRATEGIES]),
-        instruction_set=pick(rng, INSTRUCTION_SETS),
-        miniature=rng.random() < 0.7,
-    )[0]
 
 
 def as_held(rng, array):
@@ -115,6 +116,29 @@ def test_segment_reduce(dtype):
             assert_same_bits(result[1], expected[1])
             result, expected = result[0], expected[0]
         assert_same_bits(result, expected)
+
+
+@every_dtype
+def test_statistics(dtype):
+    rng = seeded("statistics", dtype)
+    for reduce, _ in itertools.product(reductions_of(dtype), range(8)):
+        calls = Calls(rng, dtype, longest=9)
+        (src, axis), size = calls.data(), int(rng.integers(1, 6))
+        src, index = with_gaps(rng, src), calls.index((src.shape[axis],), size)
+        keywords, result_type = statistic(rng, reduce, dtype)
+        return_arg = reduce in ("min", "max") and result_type.kind != "c" and rng.random() < 0.5
+        arguments = (size, reduce, axis, values(rng, (), result_type), return_arg)
+        expected = reference.segment_reduce(src, index, *arguments, **keywords, **calls.options)
+        if rng.random() < 0.3:
+            index = strew.Plan(index, size, **calls.options)
+        shape = (expected[0] if return_arg else expected).shape
+        out = pick(rng, [None, as_held(rng, np.zeros(shape, result_type))])
+        function = partial(strew.segment_reduce, out=out, **keywords, **calls.options)
+        result = on_any_path(rng, function, as_held(rng, src), index, *arguments)
+        if return_arg:
+            assert_same_bits(result[1], expected[1])
+            result, expected = result[0], expected[0]
+        check_result(result, out, expected)
 
 
 @pytest.mark.parametrize("dtype", [np.dtype("f4"), np.dtype("f8")], ids=str)

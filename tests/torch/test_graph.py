@@ -120,6 +120,7 @@ def test_no_edges(reduce):
         (ValueError, "rank 2", lambda x: propagate(x[0], SOURCES, GROUPS)),
         (TypeError, "index", lambda x: segment_reduce(x, GROUPS.float(), 5)),
         (TypeError, "Plan", lambda x: segment_reduce(x, strew.Plan(GROUPS, 5))),
+        (ValueError, "no derivative", lambda x: segment_reduce(x, GROUPS, 5, "var")),
     ],
 )
 def test_bad_input(error, match, call):

@@ -38,6 +38,22 @@ def test_a_small_call_makes_no_adapter(dtype):
     assert (data.tolist(), data._version) == ([0, 0, 1], 1)
 
 
+@pytest.mark.parametrize("size", [1, 100_000])
+@pytest.mark.parametrize(
+    ("keywords", "dtype", "first"),
+    [
+        ({"reduce": "count"}, torch.int64, 2),
+        ({"reduce": "var"}, torch.bfloat16, 1),
+        ({"reduce": "mean", "dtype": torch.float64}, torch.float64, 2),
+        ({"dtype": "complex64"}, torch.complex64, 4),
+    ],
+)
+def test_a_statistic_has_a_type_of_its_own(keywords, dtype, first, size):
+    src = torch.tensor([1, torch.nan, 3], dtype=torch.bfloat16)
+    result = strew.segment_reduce(src, [0, 0, 0], size, skip_nan=True, **keywords)
+    assert (result.dtype, result.shape, result[0].item()) == (dtype, (size,), first)
+
+
 def test_a_pytorch_without_the_quick_ways_in():
     code = """
         import torch

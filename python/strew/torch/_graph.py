@@ -9,13 +9,15 @@ from numpy.exceptions import AxisError
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from strew._core import _REDUCTION_NAMES
+from strew._core import _REDUCTION_NAMES, _STATISTICS
 from strew.torch import _derivatives  # noqa: F401  (Importing them registers them.)
 from strew.torch import _operators as operators
 
 
 def _reduction(name: str) -> str:
     """The derivatives know each reduction by one name. strew itself refuses an unknown one."""
+    if name.lower() in _STATISTICS:
+        raise ValueError(f"strew.torch has no derivative for {name!r}: use strew.segment_reduce")
     return _REDUCTION_NAMES.get(name.lower(), name)
 
 

@@ -3,12 +3,15 @@
 #include <assert.h>
 #include <string.h>
 
+#include "cpu/exec/tallies.h"
+
 static const strew_plane no_weights;
 
 bool strew_can_buffer(const strew_job *job) {
   enum { MOST_KEYS_PER_UPDATE = 8 };
   return job->is_dense && job->updates.count < UINT32_MAX && job->slice_rows.count == 1 &&
-         job->key_count <= MOST_KEYS_PER_UPDATE * job->updates.count && !job->problem->positions;
+         job->key_count <= MOST_KEYS_PER_UPDATE * job->updates.count &&
+         !(job->problem->positions && job->method.is_stateless);
 }
 
 int64_t strew_buffer_budget(const strew_job *job, int64_t width) {
@@ -84,7 +87,7 @@ static void start(const strew_job *job, const strew_region *region, int64_t keys
       (strew_updates){.combine = job->method.combine,
                       .far = is_slow || strew_is_far(job, keys, row_bytes * job->slice_rows.count),
                       .cells = region->target,
-                      .values.step = job->width > 1 ? job->row->values : job->element_bytes,
+                      .values.step = job->width > 1 ? job->row->values : job->value_bytes,
                       .width = region->width,
                       .first_key = region->first_key,
                       .key_count = keys};
@@ -121,7 +124,9 @@ void strew_open(const strew_job *job, const strew_region *region, void *buffer,
     return;
   }
   strew_plane old = strew_old_cells(region);
-  if (!job->problem->include_self) {
+  if (!strew_is_plain(job->problem)) {
+    strew_open_tallies(job, totals, NULL);
+  } else if (!job->problem->include_self) {
     if (job->method.has_identity) set_to_identity(job, totals);
   } else if (!is_buffered) {
     strew_region_copy_in(job, region, false);
@@ -140,7 +145,11 @@ void strew_open(const strew_job *job, const strew_region *region, void *buffer,
 void strew_open_partial(const strew_job *job, const strew_region *region, void *buffer,
                         strew_accumulation *totals) {
   start(job, region, region->key_count, buffer, true, totals);
-  set_to_identity(job, totals);
+  if (strew_is_plain(job->problem)) {
+    set_to_identity(job, totals);
+  } else {
+    strew_open_tallies(job, totals, NULL);
+  }
   if (totals->hits_kind == STREW_HITS_COUNTED) strew_hits_of(totals);
 }
 
@@ -201,6 +210,10 @@ static void commit_part(const strew_job *job, const strew_accumulation *totals, 
 /* This takes several passes, so it goes by parts that stay in the first cache meanwhile. */
 static void commit_keys(const strew_job *job, const strew_accumulation *totals, int64_t first,
                         int64_t end) {
+  if (!strew_is_plain(job->problem)) {
+    strew_commit_tallies(job, totals, NULL, first, end);
+    return;
+  }
   int64_t part = strew_divide_up(4 * job->executor.thresholds.tile, totals->region.width);
   if (job->method.is_stateless) part = end - first;
   for (; first < end; first += part) commit_part(job, totals, first, strew_min(part, end - first));
@@ -229,6 +242,10 @@ void strew_merge(const strew_job *job, const strew_accumulation *all, int64_t co
   const char *skipped = is_inexact ? job->method.identity : NULL;
   int64_t offset = first_key * all->updates.cells.stride;
   for (const strew_accumulation *other = all + 1; other < all + count; other++) {
+    if (!strew_is_plain(job->problem)) {
+      strew_merge_tallies(job, all, other, first_key, end_key);
+      continue;
+    }
     job->method.steps->merge(job->method.combine, all->updates.cells.at + offset,
                              other->updates.cells.at + offset, (end_key - first_key) * job->width,
                              skipped);
@@ -249,6 +266,10 @@ void strew_open_listed(const strew_job *job, const strew_region *region, const i
                        int64_t count, void *buffer, strew_accumulation *totals) {
   start(job, region, count, buffer, true, totals);
   totals->updates.first_key = 0;
+  if (!strew_is_plain(job->problem)) {
+    strew_open_tallies(job, totals, keys);
+    return;
+  }
   bool needs_counts =
       job->problem->reduction->finish != STREW_FINISH_TOTAL || job->method.starts_from_first;
   totals->hits_kind = needs_counts ? STREW_HITS_COUNTED : STREW_HITS_IGNORED;
@@ -264,6 +285,10 @@ void strew_commit_listed(const strew_job *job, const strew_accumulation *totals,
                          const int64_t *keys, const int64_t *starts) {
   const strew_method *method = &job->method;
   const strew_updates *updates = &totals->updates;
+  if (!strew_is_plain(job->problem)) {
+    strew_commit_tallies(job, totals, keys, 0, updates->key_count);
+    return;
+  }
   strew_finish finish = job->problem->reduction->finish;
   bool with_self = job->problem->include_self;
   char *results = updates->cells.at;

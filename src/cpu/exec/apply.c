@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "cpu/exec/tallies.h"
+
 static const strew_plane no_weights;
 
 static strew_updates updates_of(const strew_accumulation *totals, const strew_update_list *list) {
@@ -16,19 +18,6 @@ static strew_updates updates_of(const strew_accumulation *totals, const strew_up
   return updates;
 }
 
-/* Updates [first, first + count) of some. */
-static strew_updates part_of(const strew_updates *updates, int64_t first, int64_t count) {
-  strew_updates part = *updates;
-  part.keys += first;
-  part.count = strew_min(count, updates->count - first);
-  if (part.positions) {
-    part.positions += first;
-  } else {
-    part.values.at += first * part.values.stride;
-  }
-  return part;
-}
-
 /* Stages the values a block at a time, and combines each block with these loops. */
 static int64_t combine_staged(const strew_job *job, const strew_loops *loops,
                               const strew_updates *updates, strew_plane weights) {
@@ -37,7 +26,7 @@ static int64_t combine_staged(const strew_job *job, const strew_loops *loops,
   int64_t room = job->executor.thresholds.tile * STREW_MAX_ELEMENT_BYTES / each;
   int64_t columns = strew_min(updates->width, room), most = room / columns;
   for (int64_t first = 0; first < updates->count; first += most) {
-    const strew_updates part = part_of(updates, first, most);
+    const strew_updates part = strew_part_of_updates(updates, first, most);
     int64_t done = 0;
     for (int64_t column = 0; column < part.width; column += columns) {
       strew_updates staged = part;
@@ -72,7 +61,7 @@ static int64_t run_slices(const strew_job *job, strew_loop_fn *loop, const strew
   int64_t lines = strew_mul_saturate(job->slice_rows.count, strew_max(job->row_bytes, 64));
   int64_t most = strew_max(job->executor.thresholds.core_bytes / 8 / lines, 1);
   for (int64_t first = 0; first < updates->count; first += most) {
-    const strew_updates part = part_of(updates, first, most);
+    const strew_updates part = strew_part_of_updates(updates, first, most);
     int64_t done = 0;
     for (int64_t i = 0; i < job->slice_rows.count; i++) {
       strew_place at;
@@ -156,6 +145,7 @@ static int64_t combine(const strew_job *job, const strew_accumulation *totals,
   enum { FEWEST_TO_REPEAT = 16 };
   const strew_method *method = &job->method;
   strew_updates updates = updates_of(totals, list);
+  if (!strew_is_plain(job->problem)) return strew_apply_to_tallies(job, totals, &updates, list);
   if (job->problem->positions) return keep_extremes(job, &updates, list);
   if (job->sources) {
     return combine_edges(job, method->is_staged ? method->staged_loops : NULL, list, updates);

@@ -78,6 +78,7 @@ void strew_job_init(strew_job *job, const strew_executor *executor, strew_proble
   job->problem = problem;
   job->transaction = transaction;
   job->element_bytes = strew_dtype_bytes(problem->dtype);
+  job->value_bytes = strew_dtype_bytes(strew_values_dtype(problem));
   strew_method_init(&job->method, executor->kernels, problem);
   number_keys(job);
   sort_loops(job, problem);

@@ -21,7 +21,7 @@ typedef struct strew_job {
   const strew_problem *problem;
   strew_transaction *transaction;
   strew_method method;
-  int64_t element_bytes;
+  int64_t element_bytes, value_bytes; /* They differ only if there are tallies. */
 
   strew_nest batches, updates;
   strew_tiling tiling;   /* This is over the updates. */
@@ -59,7 +59,7 @@ static inline int64_t strew_job_reach(const strew_job *job) {
 
 /* The work of one update, or of one batch, in bytes moved. */
 static inline int64_t strew_update_work(const strew_job *job) {
-  return job->row_bytes * job->slice_rows.count + (int64_t)sizeof(int64_t);
+  return job->width * job->value_bytes * job->slice_rows.count + (int64_t)sizeof(int64_t);
 }
 
 static inline int64_t strew_batch_work(const strew_job *job) {

@@ -22,6 +22,45 @@ static strew_hits hits_of(const strew_problem *problem, const strew_method *meth
   return normalizes ? STREW_HITS_COUNTED : STREW_HITS_IGNORED;
 }
 
+/* A type of this width that has tallies, and whose bits survive being selected. */
+static strew_dtype carrier_of(int64_t bytes) {
+  if (bytes <= 2) return strew_find_dtype(STREW_KIND_UNSIGNED, bytes);
+  return bytes == 16 ? STREW_COMPLEX128 : strew_find_dtype(STREW_KIND_FLOAT, bytes);
+}
+
+static void init_tallies(strew_method *method, const strew_kernels *kernels,
+                         const strew_problem *problem) {
+  const strew_reduction *reduction = problem->reduction;
+  strew_tally_method *tally = &method->tally;
+  strew_dtype values = strew_values_dtype(problem), result = problem->dtype;
+  tally->accumulator = strew_tally_accumulator(problem);
+  if (strew_tally_copies(problem)) {
+    values = result = carrier_of(strew_dtype_bytes(result));
+    tally->accumulator = strew_known_type(values)->wide_accumulator;
+  }
+  tally->loops = kernels->tallying(values, tally->accumulator, method->combine);
+  if (!tally->loops) {
+    tally->loops = kernels->tallying(0, tally->accumulator, method->combine);
+    tally->widened_dtype = values;
+  }
+  if (!strew_is_count(reduction))
+    tally->narrowing = kernels->conversion(result, tally->accumulator);
+  bool selects = method->combine == STREW_COMBINE_FIRST || method->combine == STREW_COMBINE_LAST;
+  /* A count is kept beside any total, and a sum is the cheapest. */
+  tally->steps =
+      (strew_tally_steps){.lift = strew_is_count(reduction) ? STREW_LIFT_VALUE : reduction->lift,
+                          .combine = method->combine,
+                          .locates = selects || problem->positions,
+                          .is_centred = strew_is_centred(reduction)};
+  method->steps = kernels->steps(tally->accumulator);
+  method->steps->identity(method->combine, method->identity);
+  method->accumulator_bytes =
+      method->steps->bytes * (1 + tally->steps.is_centred) + (int64_t)sizeof(int64_t);
+  method->is_staged = method->has_identity = true; /* A count of 0 serves as the identity. */
+  method->needs_numbers = tally->steps.locates;
+  method->reorders = selects || strew_may_reorder(reduction, problem->dtype, problem->any_order);
+}
+
 void strew_method_init(strew_method *method, const strew_kernels *kernels,
                        const strew_problem *problem) {
   const strew_reduction *reduction = problem->reduction;
@@ -30,6 +69,11 @@ void strew_method_init(strew_method *method, const strew_kernels *kernels,
   strew_accumulator accumulator =
       is_weighted ? type->accumulator : strew_accumulator_of(reduction, problem->dtype);
   *method = (strew_method){.combine = reduction->combine, .accumulator_bytes = type->bytes};
+  if (!strew_is_plain(problem)) {
+    init_tallies(method, kernels, problem);
+    return;
+  }
+  method->needs_numbers = problem->positions != NULL;
   if (accumulator == STREW_IN_BITS) {
     method->loops = (problem->gathers ? kernels->gathering : kernels->assigning)(type->bytes);
     method->is_stateless = true;

@@ -2,11 +2,10 @@
 
 #include <assert.h>
 
-strew_loop_fn *strew_copying_loop(const strew_job *job, bool gathers,
-                                  const strew_updates *updates) {
+static strew_loop_fn *copying_loop(const strew_job *job, bool gathers, const strew_updates *updates,
+                                   int64_t bytes) {
   const strew_kernels *kernels = job->executor.kernels;
   const strew_loops *(*loops_for)(int64_t) = gathers ? kernels->gathering : kernels->assigning;
-  int64_t bytes = job->element_bytes;
   /* A packed row as wide as some type moves as one element of that type. */
   bool is_packed = updates->cells.step == bytes && updates->values.step == bytes;
   const strew_loops *whole =
@@ -14,12 +13,17 @@ strew_loop_fn *strew_copying_loop(const strew_job *job, bool gathers,
   return whole ? whole->scalars : loops_for(bytes)->rows;
 }
 
-static void move_rows(const strew_job *job, bool gathers, const strew_rows *rows, char *packed) {
-  strew_plane buffer = {packed, rows->width * job->element_bytes, job->element_bytes};
+strew_loop_fn *strew_copying_loop(const strew_job *job, bool gathers,
+                                  const strew_updates *updates) {
+  return copying_loop(job, gathers, updates, job->element_bytes);
+}
+
+void strew_move_rows(const strew_job *job, bool gathers, const strew_rows *rows,
+                     strew_plane buffer) {
   if (!rows->list) {
     job->executor.kernels->planes->copy(gathers ? buffer : rows->plane,
                                         gathers ? rows->plane : buffer, rows->count, rows->width,
-                                        job->element_bytes, false);
+                                        buffer.step, false);
     return;
   }
   strew_updates updates = {.combine = STREW_COMBINE_LAST,
@@ -33,20 +37,24 @@ static void move_rows(const strew_job *job, bool gathers, const strew_rows *rows
                            .count = rows->count};
   updates.cells.at =
       (char *)strew_row_address(rows->plane.at, (uint64_t)updates.first_key, rows->plane.stride);
-  int64_t done = strew_copying_loop(job, gathers, &updates)(&updates);
+  int64_t done = copying_loop(job, gathers, &updates, buffer.step)(&updates);
   assert(done == rows->count);
   (void)done;
 }
 
+static strew_plane packed_plane(const strew_job *job, const strew_rows *rows, char *packed) {
+  return (strew_plane){packed, rows->width * job->element_bytes, job->element_bytes};
+}
+
 void strew_pack_rows(const strew_job *job, char *packed, const strew_rows *rows) {
-  move_rows(job, true, rows, packed);
+  strew_move_rows(job, true, rows, packed_plane(job, rows, packed));
 }
 
 void strew_unpack_rows(const strew_job *job, const strew_rows *rows, char *packed) {
-  move_rows(job, false, rows, packed);
+  strew_move_rows(job, false, rows, packed_plane(job, rows, packed));
 }
 
-static bool are_packed(const strew_rows *rows, int64_t bytes) {
+bool strew_rows_are_packed(const strew_rows *rows, int64_t bytes) {
   return !rows->list && (rows->count == 1 || rows->plane.stride == rows->width * bytes) &&
          (rows->width == 1 || rows->plane.step == bytes);
 }
@@ -56,7 +64,7 @@ bool strew_stage_rows(const strew_job *job, char *accumulators, const strew_rows
   const strew_method *method = &job->method;
   int64_t count = rows->count * rows->width;
   const char *elements = rows->plane.at;
-  if (!method->conversion || !are_packed(rows, job->element_bytes)) {
+  if (!method->conversion || !strew_rows_are_packed(rows, job->element_bytes)) {
     /* They go to the buffer's end, where they can be widened in place. */
     char *end_part = accumulators + count * (method->accumulator_bytes - job->element_bytes);
     strew_pack_rows(job, end_part, rows);

@@ -12,6 +12,20 @@ typedef struct strew_rows {
   int64_t count, width;
 } strew_rows;
 
+/* Updates [first, first + count) of some. */
+static inline strew_updates strew_part_of_updates(const strew_updates *updates, int64_t first,
+                                                  int64_t count) {
+  strew_updates part = *updates;
+  part.keys += first;
+  part.count = strew_min(count, updates->count - first);
+  if (part.positions) {
+    part.positions += first;
+  } else {
+    part.values.at += first * part.values.stride;
+  }
+  return part;
+}
+
 typedef int64_t strew_loop_fn(const strew_updates *updates);
 
 /* The fastest loop that gathers or assigns rows as these updates lay them out. */
@@ -20,6 +34,12 @@ strew_loop_fn *strew_copying_loop(const strew_job *job, bool gathers, const stre
 /* Copies the rows to packed elements, or from them. A row that is listed twice keeps the later. */
 void strew_pack_rows(const strew_job *job, char *packed, const strew_rows *rows);
 void strew_unpack_rows(const strew_job *job, const strew_rows *rows, char *packed);
+
+/* The same for elements of any width, which is the buffer's step. */
+void strew_move_rows(const strew_job *job, bool gathers, const strew_rows *rows,
+                     strew_plane buffer);
+
+bool strew_rows_are_packed(const strew_rows *rows, int64_t bytes);
 
 /* Makes lifted accumulators of the rows, each times its weight if `weights.at` is not NULL. Returns
  * whether converting them back would give the same bits. */

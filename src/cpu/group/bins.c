@@ -8,7 +8,7 @@ enum { MOST_BINS = 1024 };
 
 /* A scalar travels with its key, unless its position is needed anyway. */
 static bool carries_values(const strew_job *job) {
-  return job->width == 1 && !job->sources && !job->problem->positions;
+  return job->width == 1 && !job->sources && !job->method.needs_numbers;
 }
 
 bool strew_can_bin(const strew_job *job) {
@@ -18,7 +18,7 @@ bool strew_can_bin(const strew_job *job) {
 strew_bins strew_bins_for(const strew_job *job, int64_t bin_keys) {
   strew_bins bins = {.shift = strew_bits_for(bin_keys / 2 + 1),
                      .chunk = strew_min(job->executor.thresholds.chunk, job->updates.count),
-                     .value_bytes = carries_values(job) ? job->element_bytes : 0};
+                     .value_bytes = carries_values(job) ? job->value_bytes : 0};
   bins.entry_bytes =
       STREW_ENTRY_KEY_BYTES + (bins.value_bytes ? bins.value_bytes : (int64_t)sizeof(uint32_t));
   while ((job->key_count - 1) >> bins.shift >= MOST_BINS) bins.shift++;

@@ -53,8 +53,8 @@ static bool lanes_agree(const strew_executor *executor, const strew_problem *pro
 static bool starts_as_identity(const strew_executor *executor, const strew_problem *problem) {
   const strew_view *data = problem->data;
   const strew_reduction *reduction = problem->reduction;
-  if (problem->include_self || !data || reduction->lift != STREW_LIFT_VALUE ||
-      reduction->finish != STREW_FINISH_TOTAL) {
+  if (problem->include_self || !data || !strew_is_plain(problem) ||
+      reduction->lift != STREW_LIFT_VALUE || reduction->finish != STREW_FINISH_TOTAL) {
     return false;
   }
   for (int d = 0; d < data->rank; d++) {

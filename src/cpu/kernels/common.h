@@ -31,6 +31,7 @@
 typedef uint16_t unaligned_uint16 UNALIGNED;
 typedef uint32_t unaligned_uint32 UNALIGNED;
 typedef uint64_t unaligned_uint64 UNALIGNED;
+typedef int64_t unaligned_int64 UNALIGNED;
 
 enum { KEYS_PER_LINE = STREW_LINE_BYTES / sizeof(int64_t) };
 

@@ -20,3 +20,17 @@
 #define STEPS complex128
 #define ACCUMULATOR strew_complex128
 #include "cpu/kernels/accumulator.inc"
+
+#define NAME complex64
+#define ELEMENT strew_complex64
+#define ACCUMULATOR strew_complex64
+#define STEPS complex64
+#define IS_RARE
+#include "cpu/kernels/tallies.inc"
+
+#define NAME complex128
+#define ELEMENT strew_complex128
+#define ACCUMULATOR strew_complex128
+#define STEPS complex128
+#define IS_RARE
+#include "cpu/kernels/tallies.inc"

@@ -9,16 +9,8 @@ SPECIALIZED ELEMENT T(normalized)(ELEMENT value) {
 #endif
 }
 
-/* Whether a later value takes the place of the one in a cell. This has no branches. */
 SPECIALIZED bool T(beats)(bool largest, ACCUMULATOR later, ACCUMULATOR held) {
-  bool is_beyond = largest ? later > held : later < held;
-#ifdef IS_FLOAT
-  bool is_other_zero = (later == held) & ((signbit(largest ? held : later) != 0) &
-                                          (signbit(largest ? later : held) == 0));
-  return is_beyond | is_other_zero | ((later != later) & (held == held));
-#else
-  return is_beyond;
-#endif
+  return JOIN(strew_beats, STEPS)(largest, later, held);
 }
 
 enum { T(BLOCK) = STREW_LINE_BYTES / 2 / sizeof(ACCUMULATOR) };

@@ -10,6 +10,7 @@ extern const strew_plane_kernels PER_ISA(planes);
 extern const strew_key_kernels PER_ISA(keys);
 extern const strew_list_kernels PER_ISA(lists);
 extern const strew_bin_kernels PER_ISA(bins);
+extern strew_widen_fn PER_ISA(widen);
 
 /* Each of these is the address of what a template has defined in another file. */
 #define ADDRESS(type, name) \
@@ -19,6 +20,7 @@ extern const strew_bin_kernels PER_ISA(bins);
   })
 #define LOOPS(build, name) ADDRESS(strew_loops, build(loops_##name))
 #define STEPS(build, name) ADDRESS(strew_steps, build(steps_##name))
+#define TALLIES(build, name) ADDRESS(strew_tally_loops, build(tallies_##name))
 #define CONVERSION(name) ADDRESS(strew_conversion, PER_ISA(conversion_##name))
 
 static const strew_loops *assigning(int64_t bytes) {
@@ -145,6 +147,25 @@ static const strew_conversion *conversion(strew_dtype dtype, strew_accumulator a
   __builtin_trap();
 }
 
+static const strew_tally_loops *tallying(strew_dtype dtype, strew_accumulator accumulator,
+                                         strew_combine combine) {
+  if (dtype == STREW_FLOAT32 && accumulator == STREW_IN_FLOAT64 && combine == STREW_COMBINE_SUM) {
+    return TALLIES(PER_ISA, widened);
+  }
+  if (dtype && (strew_known_type(dtype)->accumulator != accumulator ||
+                strew_dtype_bytes(dtype) != steps(accumulator)->bytes)) {
+    return NULL;
+  }
+  if (accumulator == STREW_IN_FLOAT32) return TALLIES(PER_ISA, float32);
+  if (accumulator == STREW_IN_FLOAT64) return TALLIES(PER_ISA, float64);
+  if (accumulator == STREW_IN_INT64) return TALLIES(FOR_INTEGERS, int64);
+  if (accumulator == STREW_IN_UINT64) return TALLIES(FOR_INTEGERS, uint64);
+  if (accumulator == STREW_IN_INT128) return TALLIES(FOR_INTEGERS, int128);
+  if (accumulator == STREW_IN_COMPLEX64) return TALLIES(FOR_COMPLEX, complex64);
+  assert(accumulator == STREW_IN_COMPLEX128);
+  return TALLIES(FOR_COMPLEX, complex128);
+}
+
 #define QUOTE_(name) #name
 #define QUOTE(name) QUOTE_(name)
 
@@ -158,4 +179,6 @@ const strew_kernels PER_ISA(kernels) = {.isa = QUOTE(STREW_KERNEL_ISA),
                                         .combining = combining,
                                         .widening = widening,
                                         .steps = steps,
-                                        .conversion = conversion};
+                                        .conversion = conversion,
+                                        .tallying = tallying,
+                                        .widen = PER_ISA(widen)};

@@ -81,6 +81,52 @@ typedef struct strew_loops {
                       const int64_t *numbers);
 } strew_loops;
 
+/* ---- Loops over tallies ---- */
+
+/* How a tally takes its members. */
+typedef struct strew_tally_steps {
+  strew_lift lift;
+  strew_combine combine;
+  /* The count is not kept. In its place is one more than the position of the member that is the
+   * total, so the members may come in any order. */
+  bool locates;
+  bool is_centred;
+} strew_tally_steps;
+
+/* A row of tallies is all its totals, then its centres if it has any, and then its int64 counts.
+ * So a wide row suits vectors, and a single tally lies in one piece. */
+typedef struct strew_tallies {
+  char *totals, *centres, *counts; /* These lead to one column of the first row. */
+  int64_t stride;
+} strew_tallies;
+
+/* The updates' values are packed along each row, and their `cells` are not used. */
+typedef struct strew_tally_updates {
+  strew_updates updates;
+  strew_tallies tallies;
+  strew_tally_steps steps;
+  bool skips_nan;
+  bool has_runs; /* Most keys equal the one before. */
+  /* An update's number is numbers[i] if there is such a list, and otherwise i plus `first`. */
+  const int64_t *numbers;
+  int64_t first;
+} strew_tally_updates;
+
+typedef struct strew_tally_loops {
+  /* Stops at a key that is out of range, and returns how many came before it. */
+  int64_t (*update)(const strew_tally_updates *updates);
+  /* The steps must allow any order. */
+  void (*merge)(strew_tally_steps steps, strew_tallies into, strew_tallies from, int64_t rows,
+                int64_t width);
+  /* Writes packed accumulators, and whether each had a member. */
+  void (*finish)(strew_finish finish, int64_t ddof, strew_tallies tallies, int64_t rows,
+                 int64_t width, char *results, uint32_t *hits);
+} strew_tally_loops;
+
+/* Makes accumulators of packed elements, as core/widen.h does. */
+typedef void strew_widen_fn(char *accumulators, strew_accumulator accumulator, const char *elements,
+                            strew_dtype dtype, int64_t count);
+
 /* ---- Loops over packed accumulators ---- */
 
 typedef struct strew_steps {
@@ -217,6 +263,11 @@ typedef struct strew_kernels {
   const strew_steps *(*steps)(strew_accumulator accumulator);
   /* It is NULL where the elements are accumulators already. */
   const strew_conversion *(*conversion)(strew_dtype dtype, strew_accumulator accumulator);
+  /* These take values of this type as they lie. They are NULL if those must be widened first, and
+   * a `dtype` of 0 stands for accumulators. */
+  const strew_tally_loops *(*tallying)(strew_dtype dtype, strew_accumulator accumulator,
+                                       strew_combine combine);
+  strew_widen_fn *widen;
 } strew_kernels;
 
 #endif

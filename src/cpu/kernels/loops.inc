@@ -65,9 +65,9 @@ SPECIALIZED int64_t T(loop)(loop_form form, strew_combine combine, const void *a
   return T(loop_of)(form, combine, arguments);
 #else
   switch (combine) {
-#define CASE(name)                                                \
-  case STREW_COMBINE_##name:                                      \
-    if (COMBINE_BIT(name) & (COMBINE_BIT(LAST) | SKIPPED)) break; \
+#define CASE(name)                                                                     \
+  case STREW_COMBINE_##name:                                                           \
+    if (COMBINE_BIT(name) & (COMBINE_BIT(LAST) | COMBINE_BIT(FIRST) | SKIPPED)) break; \
     return T(loop_of)(form, STREW_COMBINE_##name, arguments);
     STREW_COMBINES(CASE)
 #undef CASE

@@ -57,3 +57,16 @@
 #define STEPS votes
 #define ACCUMULATOR int64_t
 #include "cpu/kernels/accumulator.inc"
+
+#define NAME int64
+#define ELEMENT int64_t
+#define ACCUMULATOR int64_t
+#define STEPS int64
+#include "cpu/kernels/tallies.inc"
+
+#define NAME int128
+#define ELEMENT strew_int128
+#define ACCUMULATOR strew_int128
+#define STEPS int128
+#define IS_RARE
+#include "cpu/kernels/tallies.inc"

@@ -46,3 +46,9 @@
 #define STEPS uint64
 #define ACCUMULATOR uint64_t
 #include "cpu/kernels/accumulator.inc"
+
+#define NAME uint64
+#define ELEMENT uint64_t
+#define ACCUMULATOR uint64_t
+#define STEPS uint64
+#include "cpu/kernels/tallies.inc"

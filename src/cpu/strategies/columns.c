@@ -115,7 +115,7 @@ static strew_status run(const strew_job *job, const strew_sample *sample) {
 
 static bool can_run(const strew_job *job) {
   return job->width == 1 && job->batches.rank > 0 && !job->sources && !job->problem->positions &&
-         (job->method.is_stateless || can_pack(job));
+         strew_is_plain(job->problem) && (job->method.is_stateless || can_pack(job));
 }
 
 const strew_strategy strew_columns = {"columns", can_run, run};

@@ -17,7 +17,7 @@ typedef struct state {
   int64_t unit, items;  /* An item takes whole units of iterations. */
   bool keys_repeat;     /* Every tile has the same keys. */
   int64_t period_cells; /* If it is not 0, each period has this many cells, and they adjoin. */
-  int64_t *numbers;     /* For positions, these tell which update each iteration of a tile is. */
+  int64_t *numbers;     /* If needed, these tell which update each iteration of a tile is. */
   int64_t slot_count;
   strew_buffers buffers, slots;
   strew_loop *loops;
@@ -212,7 +212,7 @@ static strew_status run(const strew_job *job, const strew_sample *sample) {
   s.items = strew_item_count(executor, s.nest.count / s.unit,
                              strew_mul_saturate(s.unit, strew_update_work(job)));
   int64_t threads = strew_min(executor->threads, s.items);
-  if (job->problem->positions) s.numbers = strew_allocate_list(executor, s.tiling.length);
+  if (job->method.needs_numbers) s.numbers = strew_allocate_list(executor, s.tiling.length);
   for (int64_t i = 0; s.numbers && i < s.tiling.length; i++) {
     s.numbers[i] = i % s.batch_length / (s.batch_length / job->updates.count);
   }
@@ -230,7 +230,7 @@ static bool can_run(const strew_job *job) {
   const strew_method *method = &job->method;
   if (job->batches.rank == 0 || job->sources) return false;
   bool fits_a_tile = batch_length(job) <= job->executor.thresholds.tile;
-  if (job->problem->positions) return fits_a_tile && !may_drop(job->problem->terms);
+  if (method->needs_numbers && (!fits_a_tile || may_drop(job->problem->terms))) return false;
   return method->is_stateless ||
          (fits_a_tile && job->width * method->accumulator_bytes <= MOST_TOTAL_BYTES);
 }

@@ -17,7 +17,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {
   probe.force_isa = (strew_isa)choose(&draws, strew_best_isa() + 1);
   probe.force_strategy = strew_cpu_strategy_name((int)choose(&draws, cpu_strategy_count() + 1));
   test_case test;
-  case_generate(&test, &draws, &(case_limits){.elements = PICK(&draws, sizes), .spoil_odds = 3});
+  case_limits limits = {.elements = PICK(&draws, sizes), .spoil_odds = 3};
+  limits.statistics = one_in(&draws, 5);
+  case_generate(&test, &draws, &limits);
 
   strew_set_probe(&probe);
   strew_status tolerated = caller.failing_allocation > 0 ? STREW_ERROR_MEMORY : STREW_OK;

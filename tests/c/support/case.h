@@ -34,6 +34,7 @@ typedef enum function {
 static inline bool writes(function f) { return f <= CALL_PUT_ALONG_AXIS; }
 static inline bool reads(function f) { return f >= CALL_GATHER && f <= CALL_TAKE_ALONG_AXIS; }
 static inline bool groups(function f) { return f >= CALL_SEGMENT_REDUCE; }
+static inline bool segments(function f) { return groups(f) && f != CALL_PROPAGATE; }
 
 typedef enum destination { OUT_SEPARATE, OUT_IN_PLACE, OUT_NEW } destination;
 typedef enum plan_source { PLAN_NONE, PLAN_OF_INDEX, PLAN_OF_OFFSETS } plan_source;
@@ -92,6 +93,7 @@ typedef struct test_case {
 typedef struct case_limits {
   int64_t elements; /* roughly the most updated or read; a target may be several times larger */
   bool large;       /* stay near that limit */
+  bool statistics;  /* every call is a segment_reduce, with its own reductions and options */
   int spoil_odds;   /* one case in so many has a wrong shape, type or option; 0 for none */
 } case_limits;
 

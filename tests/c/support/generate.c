@@ -3,21 +3,35 @@
 #include <string.h>
 
 #include "support/geometry.h"
+#include "support/operands.h"
 #include "support/reference.h"
 
-static function choose_function(choices *draws) {
+static function choose_function(choices *draws, const case_limits *limits) {
   static const function favourites[] = {CALL_SCATTER, CALL_SCATTER_SLICES};
+  if (limits->statistics) return one_in(draws, 6) ? CALL_SEGMENT_REDUCE_ARG : CALL_SEGMENT_REDUCE;
   return one_in(draws, 3) ? PICK(draws, favourites) : (function)choose(draws, CALL_KINDS);
 }
 
-static strew_dtype choose_type_and_reduction(test_case *test, choices *draws) {
-  test->reduce =
-      reads(test->function) ? STREW_ASSIGN : (strew_reduce)choose(draws, reduction_count());
-  strew_dtype last = test->reduce == STREW_ASSIGN ? STREW_BITS128 : STREW_COMPLEX128;
+strew_reduce choose_reduction(choices *draws, bool with_statistics) {
+  int takes = 0;
+  strew_reduce taken[64];
+  for (int r = 0; r < reduction_count(); r++) {
+    if (with_statistics || !rule_of((strew_reduce)r).is_statistic) taken[takes++] = (strew_reduce)r;
+  }
+  return taken[choose(draws, takes)];
+}
+
+static strew_dtype choose_type_and_reduction(test_case *test, choices *draws, bool statistics) {
+  test->reduce = reads(test->function) ? STREW_ASSIGN : choose_reduction(draws, statistics);
+  reduction_rule rule = rule_of(test->reduce);
+  strew_dtype last = rule_takes(&rule, KIND_OPAQUE) ? STREW_BITS128 : STREW_COMPLEX128;
   if (test->function == CALL_PROPAGATE) return one_in(draws, 2) ? STREW_FLOAT64 : STREW_FLOAT32;
   if (test->function == CALL_SEGMENT_REDUCE_ARG) {
     test->reduce = one_in(draws, 2) ? STREW_MIN : STREW_MAX;
     last = STREW_FLOAT64;
+  }
+  if (statistics && (!rule_takes(&rule, KIND_SIGNED) || one_in(draws, 3))) {
+    return (strew_dtype)(STREW_FLOAT16 + choose(draws, 4));
   }
   return one_in(draws, 6) ? STREW_FLOAT32 : (strew_dtype)(STREW_BOOL + choose(draws, last));
 }
@@ -37,6 +51,25 @@ static void choose_options(test_case *test, choices *draws) {
   test->destination = (destination)choose(draws, 3);
   if (test->destination == OUT_IN_PLACE && !writes(test->function))
     test->destination = OUT_SEPARATE;
+}
+
+/* Returns the type of `src`, given that of the members. Every device can widen, and no value then
+ * fails to fit. */
+static strew_dtype choose_statistics(test_case *test, choices *draws, strew_dtype dtype) {
+  static const int64_t ddofs[] = {0, 0, 1, 1, 2, 7, INT64_MAX};
+  reduction_rule rule = rule_of(test->reduce);
+  test->options.skip_nan = facts_of(dtype).kind != KIND_OPAQUE && one_in(draws, 2);
+  if (rule.takes_ddof) test->options.ddof = PICK(draws, ddofs);
+  if (rule.counts || one_in(draws, 3)) return dtype;
+  test->options.dtype = dtype;
+  if (dtype == STREW_FLOAT32) return (strew_dtype)(STREW_FLOAT16 + choose(draws, 3));
+  if (dtype == STREW_INT64) return (strew_dtype)(STREW_BOOL + choose(draws, STREW_UINT32));
+  if (dtype == STREW_UINT64)
+    return one_in(draws, 5) ? STREW_BOOL : (strew_dtype)(STREW_UINT8 + choose(draws, 4));
+  if (dtype != STREW_FLOAT64) return dtype;
+  /* Sums and products of any integers are not exact as floats, so their order would show. */
+  if (test->options.order == STREW_ORDER_ANY || one_in(draws, 2)) return STREW_FLOAT32;
+  return (strew_dtype)(STREW_BOOL + choose(draws, STREW_FLOAT64));
 }
 
 /* The shapes that the reference gives to the updates and the result; false if it refuses. */
@@ -88,7 +121,7 @@ static void overlap_an_input(test_case *test, choices *draws) {
 }
 
 static void add_outputs(test_case *test, choices *draws, const shape *result) {
-  strew_dtype dtype = groups(test->function) ? test->values.dtype : test->data.dtype;
+  strew_dtype dtype = result_type(test);
   layout_freedom freedom = test->destination == OUT_NEW ? LAYOUT_CONTIGUOUS : LAYOUT_OUTPUT;
   test->out = test->destination == OUT_IN_PLACE ? test->data
                                                 : add_array(test, draws, dtype, result, freedom, 0);
@@ -99,14 +132,16 @@ static void add_outputs(test_case *test, choices *draws, const shape *result) {
 }
 
 void case_generate(test_case *test, choices *draws, const case_limits *limits) {
-  *test = (test_case){.function = choose_function(draws)};
+  *test = (test_case){.function = choose_function(draws, limits)};
   bool spoils = one_in(draws, limits->spoil_odds);
-  strew_dtype dtype = choose_type_and_reduction(test, draws);
+  strew_dtype dtype = choose_type_and_reduction(test, draws, limits->statistics);
   /* A case may go on to get a fault of its own, and with two the status would be open. */
   reduction_rule rule = rule_of(test->reduce);
   if (!rule_takes(&rule, facts_of(dtype).kind)) test->reduce = STREW_ADD;
   choose_options(test, draws);
   if (spoils) test->options.order = STREW_ORDER_EXACT;
+  strew_dtype src_type = limits->statistics ? choose_statistics(test, draws, dtype) : dtype;
+  if (!spoils) dtype = src_type; /* Spoiling takes the `dtype` option away. */
   add_target_and_indices(test, draws, limits, dtype);
 
   shape updates = {0};
@@ -117,7 +152,7 @@ void case_generate(test_case *test, choices *draws, const case_limits *limits) {
   test->spoiled = spoils && is_sound && test->plan == PLAN_NONE;
   bool spoils_out = test->spoiled && test->destination == OUT_SEPARATE && one_in(draws, 2);
   if (test->spoiled && !spoils_out) {
-    spoil_inputs(test, draws);
+    spoil_inputs(test, draws, limits->statistics);
     find_shapes(test, &updates, &result);
   }
   leave_scalars_on_host(test, draws);

@@ -19,6 +19,8 @@ array add_array(test_case *test, choices *draws, strew_dtype dtype, const shape 
 /* Moves `moved` into the buffer of `fixed`, across its elements. Those keep their contents. */
 void overlap_arrays(test_case *test, choices *draws, array *moved, array *fixed);
 
+strew_reduce choose_reduction(choices *draws, bool with_statistics);
+
 /* Values that suit the case's reduction and order. */
 void fill_values(const test_case *test, choices *draws, const array *values);
 
@@ -37,7 +39,7 @@ void fill_index(const test_case *test, choices *draws, const array *index,
 void fill_mask(choices *draws, const array *mask, int64_t count);
 
 /* Each changes one thing at random, and stays within the buffers. The call may still be valid. */
-void spoil_inputs(test_case *test, choices *draws);
+void spoil_inputs(test_case *test, choices *draws, bool statistics);
 void spoil_array(array *operand, choices *draws);
 
 #endif

@@ -63,6 +63,10 @@ void case_print(const test_case *test) {
   if (groups(test->function) && test->size != STREW_DEFAULT_SIZE) {
     printf("  size: %" PRId64 "\n", test->size);
   }
+  if (options->skip_nan || options->dtype || options->ddof) {
+    printf("  skip_nan: %d, dtype: %d, ddof: %" PRId64 "\n", options->skip_nan, (int)options->dtype,
+           options->ddof);
+  }
   print_array(test, "data", &test->data, false);
   print_array(test, "values", &test->values, false);
   for (int i = 0; i < test->index_count; i++) print_array(test, "index", &test->indices[i], true);

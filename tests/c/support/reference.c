@@ -122,40 +122,87 @@ static void start_result(const test_case *test, array *result) {
   }
 }
 
-static void run_scatter(const test_case *test, const walk *path, const array *updates,
-                        verdict *out) {
-  strew_dtype dtype = updates->dtype;
+strew_dtype member_type(const test_case *test) {
+  if (!groups(test->function)) return test->data.dtype;
+  return segments(test->function) && test->options.dtype ? test->options.dtype : test->values.dtype;
+}
+
+strew_dtype result_type(const test_case *test) {
+  return segments(test->function) && rule_of(test->reduce).counts ? STREW_INT64 : member_type(test);
+}
+
+/* Takes every member to its tally, or copies it. Returns false if one does not fit its type. */
+static bool take_members(const test_case *test, const walk *path, const array *updates,
+                         const reduction_rule *rule, tally *tallies, verdict *out) {
+  strew_dtype dtype = member_type(test);
   int64_t bytes = facts_of(dtype).bytes;
-  int64_t count = shape_count(&path->result);
   bool include_self = writes(test->function) && !test->options.exclude_self;
   int group_axis = groups(test->function) ? first_indexed_axis(path) : 0;
-  reduction_rule rule = rule_of(test->reduce);
-  tally *tallies = must_allocate((size_t)count * sizeof *tallies);
   int64_t at[STREW_MAX_RANK] = {0};
   int64_t cell[STREW_MAX_RANK];
-  start_result(test, &out->result);
   for (bool more = shape_count(&path->space) > 0; more; more = advance(at, &path->space)) {
-    unsigned char value[MAX_ELEMENT_BYTES];
+    unsigned char given[MAX_ELEMENT_BYTES], value[MAX_ELEMENT_BYTES];
     int64_t number = locate(test, path, at, cell);
-    if (number == DROPPED || !fetch_update(test, path, updates, at, value)) continue;
-    unsigned char *element = out->result.data + number * bytes;
-    out->computed[number] = test->reduce != STREW_ASSIGN || test->weights.present;
-    if (test->reduce == STREW_ASSIGN) {
-      memcpy(element, value, (size_t)bytes);
-      continue;
-    }
+    if (number == DROPPED || !fetch_update(test, path, updates, at, given)) continue;
+    if (!convert_element(dtype, value, updates->dtype, given)) return false;
+    if (test->options.skip_nan && is_nan_element(dtype, value)) continue;
+    unsigned char *element = out->result.data + number * facts_of(out->result.dtype).bytes;
     tally *so_far = &tallies[number];
-    if (include_self && so_far->count == 0) tally_add(so_far, dtype, &rule, element, -1);
-    tally_add(so_far, dtype, &rule, value, at[group_axis]);
+    out->computed[number] = rule->combine || test->weights.present || dtype != updates->dtype;
+    if (rule->combine) {
+      if (include_self && so_far->count == 0) tally_add(so_far, dtype, rule, element, -1);
+      tally_add(so_far, dtype, rule, value, at[group_axis]);
+    } else if (rule->counts) {
+      store_integer(STREW_INT64, element, ++so_far->count);
+    } else if (so_far->count++ == 0 || !rule->keeps_first) {
+      memcpy(element, value, (size_t)bytes);
+    }
   }
-  for (int64_t i = 0; i < count; i++) {
+  return true;
+}
+
+static void run_scatter(const test_case *test, const walk *path, const array *updates,
+                        verdict *out) {
+  strew_dtype dtype = member_type(test);
+  int64_t count = shape_count(&path->result);
+  reduction_rule rule = rule_of(test->reduce), first_pass = rule_of(rule.centre);
+  tally *tallies = must_allocate((size_t)count * sizeof *tallies);
+  start_result(test, &out->result);
+  if (rule.centre != STREW_ASSIGN) {
+    take_members(test, path, updates, &first_pass, tallies, out);
+    for (int64_t i = 0; i < count; i++) tally_centre(&tallies[i], dtype, &first_pass);
+  }
+  if (!take_members(test, path, updates, &rule, tallies, out)) out->status = STREW_ERROR_VALUE;
+  for (int64_t i = 0; i < count && rule.combine; i++) {
     bool hit = tallies[i].count > 0;
-    if (hit) tally_store(&tallies[i], dtype, &rule, out->result.data + i * bytes);
+    unsigned char *element = out->result.data + i * facts_of(dtype).bytes;
+    if (hit) tally_store(&tallies[i], dtype, &rule, test->options.ddof, element);
     if (out->positions.present) {
       store_integer(STREW_INT64, out->positions.data + i * 8, hit ? tallies[i].winner : -1);
     }
   }
   free(tallies);
+}
+
+static bool converts(strew_dtype from, strew_dtype to) {
+  type_facts a = facts_of(from), b = facts_of(to);
+  if (a.kind >= KIND_OPAQUE || b.kind >= KIND_OPAQUE) return from == to;
+  return is_exact(a) || a.kind <= b.kind;
+}
+
+static strew_status check_statistics(const test_case *test, const reduction_rule *rule) {
+  const strew_options *options = &test->options;
+  if (!segments(test->function)) {
+    bool asks = rule->is_statistic || options->skip_nan || options->dtype || options->ddof;
+    return asks ? STREW_ERROR_VALUE : STREW_OK;
+  }
+  if (options->ddof < 0 || (options->ddof > 0 && !rule->takes_ddof) ||
+      (options->dtype && rule->counts)) {
+    return STREW_ERROR_VALUE;
+  }
+  bool wrong = !converts(test->values.dtype, member_type(test)) ||
+               (options->skip_nan && facts_of(test->values.dtype).kind == KIND_OPAQUE);
+  return wrong ? STREW_ERROR_TYPE : STREW_OK;
 }
 
 static strew_status check_options_and_types(const test_case *test, strew_dtype dtype) {
@@ -170,7 +217,9 @@ static strew_status check_options_and_types(const test_case *test, strew_dtype d
   if (rule.name == NULL || (f == CALL_SEGMENT_REDUCE_ARG && !rule.has_positions)) {
     return STREW_ERROR_VALUE;
   }
-  bool wrong = test->values.dtype != dtype ||
+  strew_status status = check_statistics(test, &rule);
+  if (status != STREW_OK) return status;
+  bool wrong = (test->values.dtype != dtype && !segments(f)) ||
                (test->weights.present && test->weights.dtype != dtype) ||
                !rule_takes(&rule, kind) || (f == CALL_SEGMENT_REDUCE_ARG && kind == KIND_COMPLEX) ||
                (f == CALL_PROPAGATE && dtype != STREW_FLOAT32 && dtype != STREW_FLOAT64);
@@ -193,11 +242,11 @@ static array allocate_result(strew_dtype dtype, const shape *of) {
 }
 
 verdict reference_run(const test_case *test) {
-  strew_dtype dtype = groups(test->function) ? test->values.dtype : test->data.dtype;
+  strew_dtype dtype = result_type(test);
   walk path;
   array updates = {0};
   verdict out = {.status = walk_create(&path, test)};
-  if (out.status == STREW_OK) out.status = check_options_and_types(test, dtype);
+  if (out.status == STREW_OK) out.status = check_options_and_types(test, member_type(test));
   if (out.status == STREW_OK && !reads(test->function)) {
     out.status = walk_updates(&path, test, &updates);
   }

@@ -1,4 +1,4 @@
-/* The plain loop, written from the rules. It calls nothing in the library. */
+/* The plain loop, written from the rules. Of the library it calls only exp and log. */
 #ifndef SUPPORT_REFERENCE_H
 #define SUPPORT_REFERENCE_H
 
@@ -40,13 +40,21 @@ typedef struct reduction_rule {
   const char *name;
   any_number (*lift)(type_facts type, any_number member); /* NULL leaves the member as it is. */
   any_number (*combine)(type_facts type, any_number earlier,
-                        any_number later); /* Only assign has none. */
+                        any_number later); /* Those that copy or count have none. */
   any_number (*finish)(type_facts type, any_number total,
                        int64_t count); /* NULL leaves the total. */
   unsigned refused_kinds; /* This has the bit 1 << kind for each kind of number it does not take. */
   bool selects;           /* The result is one of the members, so no order can round it. */
   bool multiplies;        /* Its members must stay near 1, or the total would overflow. */
   bool has_positions;     /* strew_segment_reduce_arg takes it. */
+  bool is_statistic;      /* Only strew_segment_reduce takes it. */
+  bool counts;            /* The result is the number of members. */
+  bool keeps_first;       /* Without `combine`, the first member is copied, and not the last. */
+  bool takes_ddof;
+  /* Unless it is STREW_ASSIGN, this reduction is run first. Its result is taken from each member
+   * before that is lifted, and `adds_centre` puts it back at the end. */
+  strew_reduce centre;
+  bool adds_centre;
 } reduction_rule;
 
 int reduction_count(void);
@@ -64,12 +72,28 @@ typedef struct tally {
   any_number total;
   int64_t count;
   int64_t winner; /* This is the position at which the total last changed. */
+  double centre;
 } tally;
+
+bool is_nan_element(strew_dtype dtype, const unsigned char *element);
+
+/* Returns false for an integer that does not fit. */
+bool convert_element(strew_dtype to_type, unsigned char *to, strew_dtype from_type,
+                     const unsigned char *from);
 
 void tally_add(tally *so_far, strew_dtype dtype, const reduction_rule *rule,
                const unsigned char *value, int64_t position);
-void tally_store(const tally *whole, strew_dtype dtype, const reduction_rule *rule,
+/* Finishes the first pass of a centred reduction, and starts the second. */
+void tally_centre(tally *whole, strew_dtype dtype, const reduction_rule *first_pass);
+void tally_store(const tally *whole, strew_dtype dtype, const reduction_rule *rule, int64_t ddof,
                  unsigned char *out);
+
+/* The type that a call's values are converted to, and the type of its result. */
+strew_dtype member_type(const test_case *test);
+strew_dtype result_type(const test_case *test);
+
+/* This is x - y, in the precision that this type accumulates in. */
+double subtract_real(type_facts type, double x, double y);
 
 verdict reference_run(const test_case *test);
 

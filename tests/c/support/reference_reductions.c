@@ -1,6 +1,7 @@
 /* The reference's arithmetic. To add a reduction, add its row to the table at the end. */
 #include <math.h>
 
+#include "core/arithmetic.h"
 #include "support/reference.h"
 
 /* A float64 holds more than twice a float32's digits, so a sum, product or quotient of float32
@@ -62,6 +63,33 @@ static any_number divide(type_facts type, any_number sum, int64_t count) {
   return make_float(type, sum.re / divisor, sum.im / divisor);
 }
 
+double subtract_real(type_facts type, double x, double y) { return rounded(type, x - y); }
+
+static any_number square(type_facts type, any_number x) { return multiply(type, x, x); }
+
+/* `count` has had ddof taken from it. */
+static any_number variance(type_facts type, any_number sum, int64_t count) {
+  return count > 0 ? divide(type, sum, count) : make_float(type, NAN, 0);
+}
+
+static any_number deviation(type_facts type, any_number sum, int64_t count) {
+  return make_float(type, sqrt(variance(type, sum, count).re), 0);
+}
+
+static any_number exponential(type_facts type, any_number x) {
+  bool is_double = type.part == STREW_FLOAT64;
+  return make_float(type, is_double ? strew_exp_float64(x.re) : strew_exp_float32((float)x.re), 0);
+}
+
+static any_number logarithm(type_facts type, any_number sum, int64_t count) {
+  (void)count;
+  bool is_double = type.part == STREW_FLOAT64;
+  return make_float(type, is_double ? strew_log_float64(sum.re) : strew_log_float32((float)sum.re),
+                    0);
+}
+
+#define OF_REAL_FLOATS .is_statistic = true, .refused_kinds = ~(1U << KIND_FLOAT), .combine = add
+
 static const reduction_rule rules[] = {
     [STREW_ASSIGN] = {"assign", .selects = true},
     [STREW_ADD] = {"add", .combine = add},
@@ -69,6 +97,15 @@ static const reduction_rule rules[] = {
     [STREW_MIN] = {"min", .combine = least, .selects = true, .has_positions = true},
     [STREW_MAX] = {"max", .combine = greatest, .selects = true, .has_positions = true},
     [STREW_MEAN] = {"mean", .combine = add, .finish = divide},
+    [STREW_COUNT] = {"count", .is_statistic = true, .counts = true},
+    [STREW_FIRST] = {"first", .is_statistic = true, .selects = true, .keeps_first = true},
+    [STREW_LAST] = {"last", .is_statistic = true, .selects = true},
+    [STREW_VAR] = {"var", OF_REAL_FLOATS, .centre = STREW_MEAN, .lift = square, .finish = variance,
+                   .takes_ddof = true},
+    [STREW_STD] = {"std", OF_REAL_FLOATS, .centre = STREW_MEAN, .lift = square, .finish = deviation,
+                   .takes_ddof = true},
+    [STREW_LOGSUMEXP] = {"logsumexp", OF_REAL_FLOATS, .centre = STREW_MAX, .lift = exponential,
+                         .finish = logarithm, .adds_centre = true},
 };
 
 int reduction_count(void) { return COUNT_OF(rules); }

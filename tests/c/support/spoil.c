@@ -37,21 +37,27 @@ void spoil_array(array *operand, choices *draws) {
   }
 }
 
-void spoil_inputs(test_case *test, choices *draws) {
+void spoil_inputs(test_case *test, choices *draws, bool statistics) {
   static const int64_t axes[] = {-5, -3, -2, -1, 0, 1, 2, 3, 4, INT64_MIN, INT64_MAX, 1LL << 32};
   array *index = &test->indices[choose(draws, test->index_count)];
   array *operands[] = {&test->data, &test->values, index, index, &test->weights};
   array *operand = PICK(draws, operands);
+  /* With another type or reduction, these could be a second fault. */
+  test->options.dtype = 0;
+  test->options.ddof = 0;
   if (operand->present && !one_in(draws, 4)) {
     spoil_array(operand, draws);
     return;
   }
-  switch (choose(draws, 6)) {
+  /* Only segment_reduce would take a statistic for valid. */
+  bool stays_plain = segments(test->function) && !statistics;
+  switch (choose(draws, 7)) {
     case 0:
       test->reduce = (strew_reduce)choose(draws, reduction_count() + 2);
       if (test->function == CALL_SEGMENT_REDUCE_ARG && rule_of(test->reduce).refused_kinds) {
         test->reduce = STREW_ADD; /* Otherwise the call could have two faults. */
       }
+      if (stays_plain && rule_of(test->reduce).is_statistic) test->reduce = STREW_ADD;
       break;
     case 1:
       test->options.bounds = (strew_bounds)(5 + choose(draws, 3));
@@ -61,6 +67,10 @@ void spoil_inputs(test_case *test, choices *draws) {
       break;
     case 3:
       test->size = choose(draws, 5) - 2;
+      break;
+    case 4:
+      test->options.ddof = choose(draws, 3) - 1;
+      test->options.skip_nan = one_in(draws, 2) && test->options.ddof == 0 && !stays_plain;
       break;
     default:
       test->axis = PICK(draws, axes);
