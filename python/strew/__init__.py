@@ -20,7 +20,8 @@ order
     "exact", or "any" to let float sums, products and means be reordered for speed.
 
 Reading functions take `out`, `bounds`, `allow_negative`, and `fill`: what a dropped read gives.
-`reduce` is "assign", "add", "mul", "min", "max" or "mean". A call that fails changes nothing.
+`reduce` is "assign", "add", "mul", "min", "max" or "mean"; `segment_reduce` and `group_reduce` also
+take statistics. A call that fails changes nothing.
 """
 
 # The extension's helpers are loaded now, so that no call has to import them.
@@ -46,6 +47,7 @@ from strew._core import (
     take_along_axis,
 )
 from strew._core import __version__ as __version__
+from strew._groups import group_reduce
 from strew._probe import explain
 
 __all__ = [
@@ -57,6 +59,7 @@ __all__ = [
     "gather_nd",
     "gather_slices",
     "get_num_threads",
+    "group_reduce",
     "index_get",
     "index_put",
     "propagate",

@@ -165,11 +165,12 @@ def test_along_axis(case, choices):
     assert_same_bits(strew.put_along_axis(data, index, values, axis), expected)
 
 
-@given(generators, st.integers(0, 200))
-def test_bincount(rng, count):
-    index, weights = rng.integers(0, 9, count), rng.standard_normal(count)
+@given(generators, st.integers(0, 200), st.sampled_from(["?", "u1", "i8", "f4", "f8"]))
+def test_bincount(rng, count, dtype):
+    index, weights = rng.integers(0, 9, count), random_values(rng, (count,), dtype)
     expected = np.bincount(index, weights).astype("f8")
-    assert_same_bits(strew.segment_reduce(weights, index), expected)
+    assert_same_bits(strew.segment_reduce(weights, index, dtype=np.float64), expected)
+    assert_same_bits(strew.segment_reduce(index, index, reduce="count"), np.bincount(index))
 
 
 def at_difference(reduce, data, values, theirs, ours):
