@@ -5,6 +5,7 @@ import dask.array as da
 import ml_dtypes
 import numpy as np
 import pytest
+from generators import pick, reductions_of, statistic, with_gaps
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
@@ -131,6 +132,64 @@ def test_segment_reduce(layout, dtype, reduce, options, rng):
 def test_positions_of_min_and_max(dtype, reduce, options, rng):
     arrays = random_values(rng, (2, 30), dtype), random_index(rng, 30, 9, options)
     check("segment_reduce", rng, arrays, 9, reduce, 1, return_arg=True, most_cuts=6, **options)
+
+
+@pytest.mark.parametrize("dtype", list(map(np.dtype, TYPES)), ids=lambda dtype: dtype.name)
+def test_statistics(dtype):
+    rng = np.random.default_rng(list(dtype.name.encode()))
+    for reduce in 3 * reductions_of(dtype):
+        # Few groups of many updates are reduced a chunk at a time, and the others are not.
+        size, options = int(pick(rng, [2, 3, 12])), {"bounds": pick(rng, ["raise", "drop"])}
+        shape, axis = pick(rng, [((60,), 0), ((40, 3), 0), ((2, 40), 1)])
+        src = with_gaps(rng, random_values(rng, shape, dtype))
+        index = random_index(rng, shape[axis], size, options | {"allow_negative": True})
+        keywords, result_type = statistic(rng, reduce, dtype)
+        return_arg = reduce in ("min", "max") and result_type.kind != "c" and rng.random() < 0.6
+        arguments = (size, reduce, axis, 1, return_arg)
+        check("segment_reduce", rng, (src, index), *arguments, **options, **keywords)
+
+
+@pytest.mark.parametrize("reduce", ["add", "mul", "mean"])
+@pytest.mark.parametrize("dtype", ["f2", "f8", "c8"])
+def test_any_order_is_exact_where_nothing_rounds(dtype, reduce):
+    rng = np.random.default_rng(0)
+    src, index = rng.choice([1, -1, np.nan], (200, 2)).astype(dtype), rng.integers(0, 3, 200)
+    lazy = strew.dask.segment_reduce(
+        chunked(rng, src), index, 4, reduce, order="any", skip_nan=True
+    )
+    assert np.array_equal(
+        lazy.compute(), strew.segment_reduce(src, index, 4, reduce, skip_nan=True)
+    )
+
+
+@pytest.mark.parametrize("dtype", ["?", "u2", "f2", "f8", "c8", "m8[s]"])
+def test_group_reduce(dtype):
+    rng, dtype = np.random.default_rng(list(dtype.encode())), np.dtype(dtype)
+    reductions = ["min", "max", "first", "count"] if dtype.kind == "m" else reductions_of(dtype)
+    for reduce in reductions + ["argmin", "argmax"] * (dtype.kind != "c"):
+        with np.errstate(invalid="ignore"):
+            src = random_values(rng, (2, 4, 6, 2), "f8" if dtype.kind == "m" else dtype)
+            src = with_gaps(rng, src).astype(dtype)
+        if rng.random() < 0.3:
+            src = np.ma.array(src, mask=rng.random(src.shape) < 0.3, fill_value=src.flat[0])
+        labels = [rng.integers(-1, 3, (4, 6)).astype(pick(rng, ["i1", "f4"])) for _ in range(2)]
+        labels, size = pick(rng, [(tuple(labels), (3, 4)), (tuple(labels[:1]), (3,))])
+        options = {"size": size, "axis": 1, "skip_nan": rng.random() < 0.7}
+        lazy_labels = tuple(pick(rng, [each, da.from_array(each, 3)]) for each in labels)
+        lazy_src = pick(rng, [src, da.from_array(src, (1, 3, 4, 2))])
+        lazy = strew.dask.group_reduce(lazy_src, lazy_labels, reduce, **options)
+        expected = strew.group_reduce(src, labels, reduce, **options)
+        assert (lazy.dtype, lazy.shape) == (expected.dtype, expected.shape)
+        assert_same_bits(lazy.compute(), expected)
+
+
+def test_lazy_labels_need_a_size_and_are_checked_against_it():
+    labels = np.array([0, -1, 1, 5])
+    assert strew.dask.group_reduce(da.ones(4), labels).shape == (6,)
+    with pytest.raises(TypeError, match="size is required"):
+        strew.dask.group_reduce(da.ones(4), da.from_array(labels))
+    with pytest.raises(IndexError, match="label 5 at position 3 is out of range for size 2"):
+        strew.dask.group_reduce(da.ones(4), da.from_array(labels, 2), size=2).compute()
 
 
 def reduce_all(values, reduce):

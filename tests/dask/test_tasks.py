@@ -21,7 +21,9 @@ def test_the_task_counts_are_as_documented(chunks, blocks, columns):
     data, src = da.zeros((blocks, columns), chunks=1), da.ones((chunks, columns), chunks=1)
     index = da.zeros(chunks, dtype="i8", chunks=1)
     folds = -(-chunks // 4)
-    scatters = 1 + chunks + blocks * columns * (chunks + folds + 2)
+    scatters = blocks * columns * (chunks + folds + 1)
+    if blocks > 1:
+        scatters += 1 + chunks + blocks * columns
     assert own_tasks(scatter_slices(data, index, src)) == scatters
     assert own_tasks(gather_slices(data, index)) == chunks + chunks * columns * (blocks + 1)
 
@@ -48,6 +50,39 @@ def test_memory_does_not_grow_with_the_updates(reduce, hit_rows):
     chunk_bytes = src.blocks[0].nbytes
     assert chunk_bytes <= watch.task_bytes < 5 * chunk_bytes
     assert watch.held_bytes < 12 * chunk_bytes
+
+
+@pytest.mark.parametrize(
+    ("dtype", "reduce", "order"),
+    [("i8", "mean", "exact"), ("f8", "max", "exact"), ("f8", "add", "any")],
+)
+def test_chunks_are_reduced_where_they_lie_if_order_cannot_matter(dtype, reduce, order):
+    class PieceWatch(Callback):
+        largest = 0
+
+        def _posttask(self, key, result, *_):
+            assert not key[0].startswith("route")
+            if key[0].startswith("piece"):
+                self.largest = max(self.largest, len(result.values))
+
+    src, index = da.ones(4000, dtype=dtype, chunks=1000), da.arange(4000, chunks=1000) % 10
+    out = scatter_slices(da.zeros(10, dtype=dtype, chunks=5), index, src, 0, reduce, order=order)
+    with PieceWatch() as watch:
+        out.compute(optimize_graph=False)
+    assert (watch.largest, out.chunks) == (10, ((5, 5),))
+
+
+def test_a_large_block_is_not_copied_for_every_few_updates():
+    class CopyWatch(Callback):
+        def _posttask(self, key, result, *_):
+            if key[0].startswith("fold") and not any(result.state is state for state in states):
+                states.append(result.state)
+
+    states, index = [], da.arange(1000, chunks=5)
+    with CopyWatch():
+        out = scatter_slices(np.zeros(1000), index, 1, reduce="add").compute(optimize_graph=False)
+    assert (out == 1).all()
+    assert 2 <= len(states) <= 5
 
 
 def test_a_scalar_is_not_written_out_for_each_update():
@@ -102,5 +137,7 @@ def test_no_task_changes_its_inputs():
             scatter_slices(da.arange(3), index, index, reduce="mean"),
             segment_reduce(values, index, 3, "mean"),
             segment_reduce(values, index, 3, "max", return_arg=True),
+            segment_reduce(values, index, 3, "var", skip_nan=True),
+            scatter_slices(da.arange(100.0), index, values),
             gather_slices(values, index),
         )

@@ -1,5 +1,6 @@
 """Scatter and gather on lazy Dask arrays, with the bits of one machine for every chunking."""
 
+import math
 import operator
 from typing import Any
 
@@ -7,15 +8,19 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 import strew
+from strew._core import _REDUCTION_NAMES
 from strew._extras import requires_extra
+from strew._groups import Statistic, can_be_nan, cell_codes, cell_positions, covered_axes
 
 with requires_extra("dask"):
     import dask.array as da
     from dask.base import is_dask_collection
 
-from . import _chunks, _fold, _graph, _route
+from . import _chunks, _columns, _fold, _graph, _route
 
-__all__ = ["gather_slices", "scatter_slices", "segment_reduce"]
+__all__ = ["gather_slices", "group_reduce", "scatter_slices", "segment_reduce"]
+
+_CENTRES = {"var": "mean", "std": "mean", "logsumexp": "max"}
 
 
 def scatter_slices(
@@ -47,10 +52,8 @@ def scatter_slices(
     )
     axis = normalize_axis_index(axis, data.ndim)
     src = _with_rank_of(src, data.shape[:axis] + index.shape + data.shape[axis + 1 :])
-    if src.dtype != dtype:
-        src = src.map_blocks(_chunks.converted, dtype, meta=np.empty((0,) * src.ndim, dtype))
     fold = _fold.choose_fold(dtype, reduce, bool(include_self), order, index.size)
-    return _scatter(data, index, src, axis, fold, bounds, allow_negative)
+    return _scatter(data, index, _chunks.as_type(src, dtype), axis, fold, bounds, allow_negative)
 
 
 def gather_slices(
@@ -91,6 +94,9 @@ def segment_reduce(
     bounds: str = "raise",
     allow_negative: bool = True,
     order: str = "exact",
+    dtype: Any = None,
+    skip_nan: bool = False,
+    ddof: int = 0,
 ) -> da.Array | tuple[da.Array, da.Array]:
     """`strew.segment_reduce` as a Dask array, in chunks of Dask's `array.chunk-size`."""
     src, index = _chunks.as_dask(src, "src"), _chunks.as_index(index)
@@ -110,23 +116,75 @@ def segment_reduce(
         bounds=bounds,
         allow_negative=allow_negative,
         order=order,
+        dtype=dtype,
+        skip_nan=skip_nan,
+        ddof=ddof,
     )
     empty_group = (probe[0] if return_arg else probe).reshape(-1)[1:].reshape(())
     axis = normalize_axis_index(axis, src.ndim)
     if index.shape != (src.shape[axis],):
         raise ValueError(f"index has shape {index.shape}, but src has {src.shape[axis]} slices")
-    rows = _chunks.rows_per_chunk(src.chunksize[:axis] + src.chunksize[axis + 1 :], src.itemsize, 0)
-    data = da.broadcast_to(
-        empty_group,
-        (*src.shape[:axis], size, *src.shape[axis + 1 :]),
-        chunks=(*src.chunks[:axis], rows, *src.chunks[axis + 1 :]),
-    )
-    if return_arg:
-        fold: _fold.Fold = _fold.ArgFold(data.dtype, reduce, False, order)
+    reduce, dtype = _REDUCTION_NAMES[reduce.lower()], empty_group.dtype
+    src = src if reduce == "count" else _chunks.as_type(src, dtype)
+    skip_nan = bool(skip_nan) and can_be_nan(src.dtype)
+    slice_shape = src.chunksize[:axis] + src.chunksize[axis + 1 :]
+    rows = _chunks.rows_per_chunk(slice_shape, dtype.itemsize, 0)
+    shape = (*src.shape[:axis], size, *src.shape[axis + 1 :])
+    chunks = (*src.chunks[:axis], rows, *src.chunks[axis + 1 :])
+
+    def folded(data: da.Array, fold: _fold.Fold) -> da.Array:
+        return _scatter(data, index, src, axis, fold, bounds, allow_negative)
+
+    if reduce in _CENTRES:
+        wide = _fold.wide_dtype(dtype)
+        first_pass = _fold.choose_fold(wide, _CENTRES[reduce], False, "exact", index.size, skip_nan)
+        centres = folded(da.zeros(shape, dtype=wide, chunks=chunks), first_pass)
+        rules = (dtype, "add", False, "exact", wide, reduce, min(ddof, index.size), empty_group)
+        return folded(centres, _fold.CentredFold(*rules, skip_nan=skip_nan))
+    data = da.broadcast_to(empty_group, shape, chunks=chunks)
+    if not return_arg:
+        return folded(data, _fold.choose_fold(dtype, reduce, False, order, index.size, skip_nan))
+    out = folded(data, _fold.ArgFold(dtype, reduce, False, order, skip_nan=skip_nan))
+    return out["value"], out["position"]
+
+
+def group_reduce(
+    values: Any,
+    labels: Any,
+    reduce: str = "sum",
+    *,
+    size: int | tuple[int, ...] | None = None,
+    axis: int = 0,
+    skip_nan: bool = True,
+    ddof: int = 0,
+    fill: Any = None,
+) -> da.Array:
+    """`strew.group_reduce` as a Dask array. `size` is required for labels that are lazy."""
+    array, missing = _columns.as_column(values)
+    how = Statistic.of(reduce, array.dtype, skip_nan, ddof, fill)
+    codes, shapes, sizes = _columns.joined_labels(labels, size)
+    axes = covered_axes(array.shape, shapes, axis)
+    before, after = array.shape[: axes.start], array.shape[axes.stop :]
+    if how.skips_nat:
+        nat = array.map_blocks(np.isnat, dtype=bool)
+        missing = nat if missing is None else missing | nat
+    if missing is not None and how.keywords["skip_nan"]:
+        array, missing = da.where(missing, np.array(np.nan, array.dtype), array), None
+    members = array.map_blocks(how.members, meta=how.members(_stand_in(array)))
+    options: dict[str, Any] = how.keywords | {"bounds": "drop", "allow_negative": False}
+    total = math.prod(sizes)
+    shape = (math.prod(before), codes.size, math.prod(after))
+    if missing is None:
+        members = members.reshape(*before, codes.size, *after)
+        result = segment_reduce(members, codes, total, axis=axes.start, **options)
     else:
-        fold = _fold.choose_fold(data.dtype, reduce, False, order, index.size)
-    out = _scatter(data, index, src, axis, fold, bounds, allow_negative)
-    return (out["value"], out["position"]) if return_arg else out
+        cells = cell_codes(codes, missing.reshape(shape), total).reshape(-1)
+        result = segment_reduce(members.reshape(-1), cells, shape[0] * total * shape[2], **options)
+    if isinstance(result, tuple):
+        result = result[1] if missing is None else cell_positions(result[1], shape)
+    finished = result.map_blocks(how.finished, meta=np.empty((0,) * result.ndim, how.dtype))
+    shaped: da.Array = finished.reshape(*before, *sizes, *after)
+    return shaped
 
 
 def _stand_in(array: da.Array) -> Any:
@@ -173,7 +231,10 @@ def _scatter(
     if index.ndim == 0:
         index, src = index[None], src[None]
     index, src = _chunks.line_up(data, index, src)
+    # As one block, a small target needs no routes, and each chunk is reduced where it lies.
+    is_small = len(data) * _fold.UPDATES_PER_ROW <= math.prod(index.chunksize)
+    blocks = data.rechunk({0: -1}) if is_small and fold.can_reduce_chunks else data
     out = _graph.scatter_blocks(
-        data, index, src, _addressing(data, axis, bounds, allow_negative), fold
+        blocks, index, src, _addressing(blocks, axis, bounds, allow_negative), fold
     )
-    return _move_axes(out, 1, 0, axis)
+    return _move_axes(out.rechunk(data.chunks), 1, 0, axis)

@@ -8,9 +8,9 @@ import dask.array as da
 import numpy as np
 from dask.base import is_dask_collection
 from dask.utils import parse_bytes
-from numpy.typing import NDArray
 
 import strew
+from strew._groups import converted
 from strew._inputs import as_array
 
 if da.Array is not da.core.Array:
@@ -23,13 +23,6 @@ Chunks = tuple[tuple[int, ...], ...]
 
 # Keeps a chunk's sum of 32-bit digits within 64 bits.
 _MAX_ROWS = 2**30
-
-
-def converted(values: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """`values` as `dtype`, by the core's rules, which are stricter than `astype`."""
-    out = np.empty(np.shape(values), dtype)
-    strew.index_put(out, ..., values, out=out)
-    return out
 
 
 def _check_chunk_type(chunk: object, name: str) -> None:
@@ -58,6 +51,11 @@ def as_dask(value: Any, name: str, list_dtype: np.dtype[Any] | None = None) -> d
     if any(map(math.isnan, array.shape)):
         raise ValueError(f"{name} has chunks of unknown size; call compute_chunk_sizes() first")
     return array
+
+
+def as_type(array: da.Array, dtype: np.dtype[Any]) -> da.Array:
+    meta = np.empty((0,) * array.ndim, dtype)
+    return array if array.dtype == dtype else array.map_blocks(converted, dtype, meta=meta)
 
 
 def as_index(value: Any) -> da.Array:

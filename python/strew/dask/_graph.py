@@ -12,9 +12,9 @@ from dask.task_spec import List, Task, TaskRef
 from numpy.typing import NDArray
 
 from ._fold import ArgFold, Fold, WideFold
-from ._route import Addressing, blocks_hit, cut_piece, join_pieces, read_piece, route
+from ._route import Addressing, blocks_hit, cut_piece, join_pieces, read_piece, route, whole_piece
 
-# A fold copies its block, so more pieces mean less copying; fewer mean less held at once.
+# More pieces mean fewer tasks, and fewer mean less held at once.
 PIECES_PER_FOLD = 4
 
 Layer = dict[Any, Task]
@@ -36,16 +36,25 @@ def _chunk(array: da.Array, place: Place) -> TaskRef:
     return TaskRef((array.name, *(i if n > 1 else 0 for i, n in zip(place, counts, strict=True))))
 
 
+def _origins(index: da.Array) -> dict[Place, Place]:
+    starts = [[0, *itertools.accumulate(chunks)] for chunks in index.chunks]
+    return {
+        place: tuple(starts[axis][i] for axis, i in enumerate(place))
+        for place in _places(index.numblocks)
+    }
+
+
 def _add_routes(
     layer: Layer, token: str, index: da.Array, addressing: Addressing | TaskRef
 ) -> dict[Place, TaskRef]:
-    starts = [[0, *itertools.accumulate(chunks)] for chunks in index.chunks]
-    routes = {}
-    for place in _places(index.numblocks):
-        origin = tuple(starts[axis][i] for axis, i in enumerate(place))
-        key = (f"route-{token}", *place)
-        routes[place] = _add(layer, key, route, _chunk(index, place), origin, addressing)
-    return routes
+    return {
+        place: _add(layer, (f"route-{token}", *place), route, _chunk(index, place), at, addressing)
+        for place, at in _origins(index).items()
+    }
+
+
+def _prepared(fold: Fold, rows: int, make_piece: Any, *arguments: Any) -> Any:
+    return fold.prepare(make_piece(*arguments, isinstance(fold, ArgFold)), rows)
 
 
 def _after(result: Any, *awaited: Any) -> Any:
@@ -72,23 +81,21 @@ def scatter_blocks(
     token = tokenize(data, index, src, addressing, fold)
     name = f"scatter-{token}"
     layer: Layer = {}
-    routes = _add_routes(layer, token, index, _add_gate(layer, token, data, addressing))
-    with_positions = isinstance(fold, ArgFold)
+    origins, routes = _origins(index), None
+    if data.numblocks[0] > 1:
+        routes = _add_routes(layer, token, index, _add_gate(layer, token, data, addressing))
     for place in _places(data.numblocks):
         block, *columns = place
-        pieces = [
-            _add(
-                layer,
-                (f"piece-{token}", *chunk, *place),
-                cut_piece,
-                _chunk(src, (*chunk, *columns)),
-                chunk_route,
-                block,
-                int(addressing.edges[block]),
-                with_positions,
+        pieces = []
+        for chunk, origin in origins.items():
+            values = _chunk(src, (*chunk, *columns))
+            making: tuple[Any, ...] = (
+                (cut_piece, values, routes[chunk], block, int(addressing.edges[block]))
+                if routes
+                else (whole_piece, values, _chunk(index, chunk), origin, addressing)
             )
-            for chunk, chunk_route in routes.items()
-        ]
+            key = (f"piece-{token}", *chunk, *place)
+            pieces.append(_add(layer, key, _prepared, fold, data.chunks[0][block], *making))
         state = target = _chunk(data, place)
         for first in range(0, len(pieces), PIECES_PER_FOLD):
             batch = List(*pieces[first : first + PIECES_PER_FOLD])

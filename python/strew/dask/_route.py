@@ -1,5 +1,6 @@
 """Tasks that send each entry of an index chunk to the block that owns it, and reads back again."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -41,22 +42,22 @@ class BadIndex(NamedTuple):
 
 
 class Piece(NamedTuple):
-    """The updates that one chunk has for one block. It owns its memory, so it can spill alone."""
+    """The updates that one chunk has for one block. It can spill without the other blocks'."""
 
     rows: NDArray[np.int64]  # They count in the block.
     values: NDArray[Any]  # There is a slice for each row, or one for all.
     positions: NDArray[np.int64] | None  # They count in the whole index.
+    counts: NDArray[np.int64] | None = None  # This is what they add to each count of the block.
+    is_reduced: bool = False  # Each slice is the total of all the chunk's updates of its row.
 
 
-def route(
+def _resolved(
     index: NDArray[np.integer[Any]], origin: tuple[int, ...], addressing: Addressing
-) -> Route | BadIndex:
-    length = int(addressing.edges[-1])
-    blocks = len(addressing.edges) - 1
+) -> NDArray[np.int64] | BadIndex:
     try:
-        resolved = _resolve(
+        rows: NDArray[np.int64] = _resolve(
             index,
-            length,
+            int(addressing.edges[-1]),
             axis=addressing.axis,
             origin=origin,
             bounds=addressing.bounds,
@@ -64,6 +65,17 @@ def route(
         )
     except IndexError as error:
         return BadIndex(str(error))
+    return rows
+
+
+def route(
+    index: NDArray[np.integer[Any]], origin: tuple[int, ...], addressing: Addressing
+) -> Route | BadIndex:
+    length = int(addressing.edges[-1])
+    blocks = len(addressing.edges) - 1
+    resolved = _resolved(index, origin, addressing)
+    if isinstance(resolved, BadIndex):
+        return resolved
     rows = np.where(resolved < 0, length, resolved).reshape(-1)
     # NumPy's stable sort is linear on keys of up to 16 bits.
     owners = np.searchsorted(addressing.edges[1:], rows, "right").astype(np.min_scalar_type(blocks))
@@ -79,6 +91,19 @@ def _take(array: NDArray[Any], indices: tuple[NDArray[np.int64], ...]) -> NDArra
     return out
 
 
+def _slices(
+    src: NDArray[Any], shape: tuple[int, ...], positions: NDArray[np.int64] | None
+) -> NDArray[Any]:
+    """The slices at some positions of an index chunk of this shape, or at all of them."""
+    rank = len(shape)
+    if src.shape[:rank] == (1,) * rank:
+        return src.reshape(1, *src.shape[rank:])
+    slices = np.broadcast_to(src, shape + src.shape[rank:])
+    if positions is None:
+        return slices.reshape(math.prod(shape), *src.shape[rank:])
+    return _take(slices, np.unravel_index(positions, shape))
+
+
 def cut_piece(
     src: NDArray[Any], route: Route | BadIndex, block: int, first_row: int, with_positions: bool
 ) -> Piece | BadIndex:
@@ -86,14 +111,30 @@ def cut_piece(
         return route
     group = route.group(block)
     positions = route.positions[group]
-    rank = len(route.shape)
-    if src.shape[:rank] == (1,) * rank:
-        values = src.reshape(1, *src.shape[rank:])
-    else:
-        slices = np.broadcast_to(src, route.shape + src.shape[rank:])
-        values = _take(slices, np.unravel_index(positions, route.shape))
+    values = _slices(src, route.shape, positions)
     whole_positions = positions + route.origin[0] if with_positions else None
     return Piece(route.rows[group] - first_row, values, whole_positions)
+
+
+def whole_piece(
+    src: NDArray[Any],
+    index: NDArray[np.integer[Any]],
+    origin: tuple[int, ...],
+    addressing: Addressing,
+    with_positions: bool,
+) -> Piece | BadIndex:
+    """If there is one block, a chunk is its own piece, less the updates that are dropped."""
+    rows, kept = index.astype(np.int64, copy=False).reshape(-1), None
+    if rows.size and int(rows.view(np.uint64).max()) >= addressing.edges[-1]:
+        resolved = _resolved(index, origin, addressing)
+        if isinstance(resolved, BadIndex):
+            return resolved
+        kept = np.flatnonzero(resolved >= 0)
+        rows = resolved.reshape(-1)[kept]
+    positions = None
+    if with_positions:
+        positions = (np.arange(len(rows)) if kept is None else kept) + origin[0]
+    return Piece(rows, _slices(src, index.shape, kept), positions)
 
 
 def _checked(route: Route | BadIndex) -> Route:
