@@ -18,11 +18,44 @@ SPECIALIZED ACCUMULATOR T(fold_in_order)(strew_combine combine, ACCUMULATOR tota
   return total;
 }
 
+#ifdef IS_FLOAT
+enum { T(HALF_LINE) = STREW_LINE_BYTES / 2 / sizeof(ACCUMULATOR) };
+
+/* A float min or max takes a dozen cycles, so even half a line is worth vectors. It may meet a
+ * value twice, which lets the last block overlap the one before. */
+SPECIALIZED ACCUMULATOR T(short_extreme)(strew_combine combine, const T(element) * values,
+                                         int64_t count) {
+  enum { BLOCK = T(HALF_LINE) };
+  ACCUMULATOR partials[BLOCK];
+#pragma omp simd
+  for (int j = 0; j < BLOCK; j++) partials[j] = WIDEN(values[count - BLOCK + j]);
+  for (int64_t at = 0; at + BLOCK < count; at += BLOCK) {
+    prefetch(values + at, STREW_LEAD_BYTES);
+    T(meet_block)(combine, BLOCK, partials, values + at);
+  }
+#pragma omp simd
+  for (int j = 0; j < BLOCK / 2; j++) {
+    partials[j] = T(combine)(combine, partials[j], partials[j + BLOCK / 2]);
+  }
+#pragma GCC unroll 4
+  for (int j = BLOCK / 2 - 1; j > 0; j--) {
+    partials[j / 2] = T(combine_one)(combine, partials[j / 2], partials[j]);
+  }
+  return partials[0];
+}
+#endif
+
 /* Takes packed values into a line of partial totals, which vector instructions advance together. */
 SPECIALIZED ACCUMULATOR T(fold_in_any_order)(strew_combine combine, ACCUMULATOR total,
                                              const T(element) * values, int64_t count) {
   enum { LINE = STREW_LINE_BYTES / sizeof(ACCUMULATOR) };
   int64_t at = 0;
+#ifdef IS_FLOAT
+  bool is_extreme = combine == STREW_COMBINE_MIN || combine == STREW_COMBINE_MAX;
+  if (is_extreme && count >= T(HALF_LINE) && count < INT64_C(16) * LINE) {
+    return T(combine_one)(combine, total, T(short_extreme)(combine, values, count));
+  }
+#endif
   if (count >= INT64_C(2) * LINE) {
     ACCUMULATOR partials[LINE];
     for (int j = 0; j < LINE; j++) partials[j] = WIDEN(values[j]);
