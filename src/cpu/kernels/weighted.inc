@@ -37,6 +37,21 @@ SPECIALIZED void T(weighted_rows)(bool is_long, bool prefetches, strew_updates u
   }
 }
 
+/* A total stays in a register for as long as the key repeats, as it does along a matrix's row. */
+SPECIALIZED void T(weighted_scalars)(strew_updates u, const char *weights, int64_t weight_stride) {
+  for (int64_t i = 0; i < u.count;) {
+    assert(key_is_in_range(&u, i));
+    T(element) *cell = (T(element) *)cells_of(&u, i);
+    ELEMENT total = *cell;
+    int64_t key = u.keys[i];
+    do {
+      ELEMENT weight = *(const T(element) *)(weights + i * weight_stride);
+      total += *(const T(element) *)(u.values.at + u.positions[i] * u.values.stride) * weight;
+    } while (++i < u.count && u.keys[i] == key);
+    *cell = total;
+  }
+}
+
 static void T(weighted_sum)(const strew_updates *updates, const char *weights,
                             int64_t weight_stride) {
   strew_updates u = *updates;
@@ -45,7 +60,7 @@ static void T(weighted_sum)(const strew_updates *updates, const char *weights,
   bool is_long = u.width * (int64_t)sizeof(ELEMENT) >= STREW_LINE_BYTES;
   bool prefetches = u.far || u.scattered;
   if (u.width == 1) {
-    T(weighted_rows)(false, false, u, weights, weight_stride);
+    T(weighted_scalars)(u, weights, weight_stride);
   } else if (is_long) {
     if (prefetches) T(weighted_rows)(true, true, u, weights, weight_stride);
     if (!prefetches) T(weighted_rows)(true, false, u, weights, weight_stride);
