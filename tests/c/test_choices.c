@@ -88,7 +88,7 @@ static const choice table[] = {
    TAKE, F32, STREW_ASSIGN, 100 * K, 2, 8, 3, UNIFORM},
   {"reading a first axis", {"columns", "columns", "columns"},
    TAKE_EACH, F32, STREW_ASSIGN, 1, K, K, K, UNIFORM},
-  {"positions of scalars", {"direct", "direct", "direct"},
+  {"positions of float scalars", {"direct", "private", "private"},
    POSITIONS, F32, STREW_MAX, 1, M, K, 1, UNIFORM},
   {"positions along a short axis", {"flat", "flat", "flat"},
    POSITIONS, F32, STREW_MAX, 100 * K, 4, 2, 1, UNIFORM},

@@ -85,6 +85,20 @@ static void follow_index(strew_problem *problem) {
   strew_problem_simplify(problem);
 }
 
+/* Tallies merge by position, so with them threads can share the scalars of a few long groups. */
+static void tally_positions(strew_problem *problem) {
+  enum { FEWEST_MEMBERS = 64 };
+  static const strew_tallying of_float32 = {.values_dtype = STREW_FLOAT32};
+  static const strew_tallying of_float64 = {.values_dtype = STREW_FLOAT64};
+  if (!problem->positions || !strew_is_plain(problem) || problem->loop_count != 1 ||
+      problem->independent != 0 ||
+      problem->loops->count / FEWEST_MEMBERS < problem->terms->extent) {
+    return;
+  }
+  if (problem->dtype == STREW_FLOAT32) problem->tallying = &of_float32;
+  if (problem->dtype == STREW_FLOAT64) problem->tallying = &of_float64;
+}
+
 void strew_refine(const strew_executor *executor, strew_problem *problem) {
   int lanes = problem->independent - 1;
   if (problem->term_count == 1 && lanes >= 0 && lanes_agree(executor, problem, lanes)) {
@@ -92,5 +106,6 @@ void strew_refine(const strew_executor *executor, strew_problem *problem) {
     strew_problem_simplify(problem);
   }
   follow_index(problem);
+  tally_positions(problem);
   problem->include_self |= starts_as_identity(executor, problem);
 }
