@@ -4,6 +4,7 @@
 bench-cpu: package $(VENV)/has-bench
 	$(BIN)/python -m bench.cpu --output build/bench
 	$(BIN)/python -m bench.shapes --output build/bench
+	$(BIN)/python -m bench.groups --output build/bench
 	$(BIN)/python -m bench.options --output build/bench
 
 bench: bench-cpu onnxruntime-package $(VENV)/has-dask

@@ -8,7 +8,7 @@ import time
 import numpy as np
 import pytest
 import torch
-from bench import gpu, gpu_cases, onnx_runtime
+from bench import gpu, gpu_cases, groups, onnx_runtime
 from bench.shape_cases import cases
 from bench.timing import race
 from bench.workloads import workloads
@@ -51,6 +51,12 @@ def test_cpu_beside_jax(run):
 def test_shapes(run):
     page = run("shapes", "shapes.md", f"--shrink={SHRINK}", "--rounds=1")
     assert all(name in page for makers in cases().values() for name in makers)
+
+
+@pytest.mark.filterwarnings("ignore:Cannot cache compiled function")
+def test_groups(run):
+    page = run("groups", "groups.md", f"--shrink={SHRINK}")
+    assert all(name in page for name in groups.workloads())
 
 
 def test_options(run):
