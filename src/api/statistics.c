@@ -99,8 +99,5 @@ strew_status strew_set_statistic(strew_request *request, strew_reduce reduce,
              (reduction->is_statistic && !strew_is_assignment(reduction))) {
     request->tallying = tallying;
   }
-  if (request->tallying && !request->values.on_host) {
-    return strew_fail(STREW_ERROR_DEVICE, "the CUDA back end has no statistics, skip_nan or dtype");
-  }
   return STREW_OK;
 }

@@ -34,6 +34,12 @@ constexpr Candidate kCandidates[] = {
     {&kSorted, always},
 };
 
+/* Only the strategies that reduce whole groups can keep tallies. */
+bool can_run(const Strategy &strategy, const Job &job) {
+  const bool keeps_tallies = &strategy == &kPlanned || &strategy == &kSorted;
+  return (keeps_tallies || strew_is_plain(&job.problem)) && strategy.can_run(job);
+}
+
 } // namespace
 
 const Strategy &choose(const Job &job, const strew_probe *probe) {
@@ -42,10 +48,10 @@ const Strategy &choose(const Job &job, const strew_probe *probe) {
     return probe && probe->force_strategy && std::strcmp(probe->force_strategy, strategy.name) == 0;
   };
   for (const auto &[strategy, suits] : kCandidates) {
-    if (is_forced(*strategy) && strategy->can_run(job)) return *strategy;
+    if (is_forced(*strategy) && can_run(*strategy, job)) return *strategy;
   }
   const Candidate *first = kCandidates;
-  while (!first->strategy->can_run(job) || !first->suits(job)) first++;
+  while (!can_run(*first->strategy, job) || !first->suits(job)) first++;
   return *first->strategy;
 }
 

@@ -78,6 +78,12 @@ TEST(compare_in_miniature) {
   }
 }
 
+TEST(compare_statistics) {
+  campaign all = {.limits = {.elements = 400, .statistics = true, .spoil_odds = 8},
+                  .miniature = true};
+  run_campaign(&all, 1000);
+}
+
 TEST(compare_small) {
   campaign all = {.limits = {.elements = 2000}};
   run_campaign(&all, 1000);
@@ -105,7 +111,7 @@ TEST(failed_allocations_change_nothing) {
   for (int64_t seed = range.first; seed < range.end; seed++) {
     choices draws = choices_from_seed((uint64_t)seed);
     test_case test;
-    case_generate(&test, &draws, &(case_limits){.elements = 200});
+    case_generate(&test, &draws, &(case_limits){.elements = 200, .statistics = seed % 7 == 6});
     where.defers = seed % 2;
     loans.failing_allocation = 0;
     do {

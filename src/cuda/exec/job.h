@@ -33,7 +33,7 @@ struct Job {
 
 /* Whether each result is a copy of one update. Those of propagate may have weights. */
 inline bool only_copies(const strew_problem &problem) {
-  return strew_is_assignment(problem.reduction) && !problem.source;
+  return strew_is_assignment(problem.reduction) && !problem.source && strew_is_plain(&problem);
 }
 
 } // namespace strew

@@ -13,23 +13,34 @@ namespace strew {
 template <strew_accumulator kIn>
 struct Steps;
 
-#define STREW_BIND_STEPS(in, name, Number)                                                 \
-  template <>                                                                              \
-  struct Steps<in> {                                                                       \
-    using Accumulator = Number;                                                            \
-    static constexpr strew_accumulator kAccumulator = in;                                  \
-    STREW_KERNEL static Number lift(strew_lift step, Number member) {                      \
-      return strew_lift_##name(step, member);                                              \
-    }                                                                                      \
-    STREW_KERNEL static Number combine(strew_combine step, Number earlier, Number later) { \
-      return strew_combine_##name(step, earlier, later);                                   \
-    }                                                                                      \
-    STREW_KERNEL static Number finish(strew_finish step, Number total, int64_t count) {    \
-      return strew_finish_##name(step, total, count);                                      \
-    }                                                                                      \
-    static bool identity(strew_combine step, Number *identity) {                           \
-      return strew_identity_##name(step, identity);                                        \
-    }                                                                                      \
+#define STREW_BIND_STEPS(in, name, Number)                                                  \
+  template <>                                                                               \
+  struct Steps<in> {                                                                        \
+    using Accumulator = Number;                                                             \
+    static constexpr strew_accumulator kAccumulator = in;                                   \
+    STREW_KERNEL static Number lift(strew_lift step, Number member) {                       \
+      return strew_lift_##name(step, member);                                               \
+    }                                                                                       \
+    STREW_KERNEL static Number combine(strew_combine step, Number earlier, Number later) {  \
+      return strew_combine_##name(step, earlier, later);                                    \
+    }                                                                                       \
+    STREW_KERNEL static Number finish(strew_finish step, Number total, int64_t count) {     \
+      return strew_finish_##name(step, total, count);                                       \
+    }                                                                                       \
+    STREW_KERNEL static Number lift_about(strew_lift step, Number member, Number centre) {  \
+      return strew_lift_about_##name(step, member, centre);                                 \
+    }                                                                                       \
+    STREW_KERNEL static Number finish_about(strew_finish step, Number total, int64_t count, \
+                                            int64_t ddof, Number centre) {                  \
+      return strew_finish_about_##name(step, total, count, ddof, centre);                   \
+    }                                                                                       \
+    STREW_KERNEL static bool is_nan(Number x) { return strew_is_nan_##name(x); }            \
+    STREW_KERNEL static bool beats(bool largest, Number later, Number earlier) {            \
+      return strew_beats_##name(largest, later, earlier);                                   \
+    }                                                                                       \
+    static bool identity(strew_combine step, Number *identity) {                            \
+      return strew_identity_##name(step, identity);                                         \
+    }                                                                                       \
   }
 
 STREW_BIND_STEPS(STREW_IN_BOOL, truth, uint8_t);

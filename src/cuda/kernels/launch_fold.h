@@ -22,6 +22,7 @@ struct Folding {
 [[nodiscard]] bool fold_floats(const Folding &folding);
 [[nodiscard]] bool fold_integers(const Folding &folding);
 [[nodiscard]] bool fold_positions(const Folding &folding);
+[[nodiscard]] bool fold_tallies(const Folding &folding);
 
 /* The tree keeps the members in order, so it also serves a reduction that only selects one. */
 inline bool may_use_tree(const strew_problem &problem) {

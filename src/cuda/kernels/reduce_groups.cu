@@ -6,11 +6,12 @@
 namespace strew {
 namespace {
 
-/* A row is a group, which gets its last update. */
-struct LastRoute {
+/* A row is a group, which gets its first or its last update. */
+struct EndRoute {
   Groups groups;
   Target target;
   Numbering values;
+  bool takes_first;
 
   using Fetched = Groups::Span;
 
@@ -19,11 +20,12 @@ struct LastRoute {
   STREW_KERNEL Transfer transfer(int64_t group, Groups::Span span, const SliceOffsets &at) const {
     if (span.is_empty()) return keep_data(target, group, at);
     return {target.cells[groups.key(group, span)] + at.of[kTarget],
-            values[groups.slot(span.end - 1)] + at.of[kValues]};
+            values[groups.slot(takes_first ? span.begin : span.end - 1)] + at.of[kValues]};
   }
 };
 
 bool fold(const Folding &folding) {
+  if (!strew_is_plain(&folding.job.problem)) return fold_tallies(folding);
   if (folding.job.problem.positions) return fold_positions(folding);
   return fold_floats(folding) || fold_integers(folding);
 }
@@ -36,9 +38,10 @@ Prepared reduce_groups(Device &device, const Job &job, const Groups &groups) {
   Prepared prepared;
   prepared.has_read_indices = true;
   prepared.copies_data = target.copies_data;
-  if (only_copies(problem)) {
-    move(prepared.writes, LastRoute{groups, target, job.layout.slots}, job.slice_of(target),
-         {groups.count, kTarget, target.cells.unit}, target.fill);
+  const bool takes_first = !strew_is_plain(&problem) && strew_tally_copies(&problem);
+  if (takes_first || only_copies(problem)) {
+    move(prepared.writes, EndRoute{groups, target, job.layout.slots, takes_first},
+         job.slice_of(target), {groups.count, kTarget, target.cells.unit}, target.fill);
   } else if (!fold({device, job, arrange_updates(device, job, groups), target, prepared.writes})) {
     fail(device.env, STREW_ERROR_TYPE, "the CUDA back end has no kernel for the %s of %s",
          problem.reduction->names[0], strew_dtype_name(problem.dtype));

@@ -58,6 +58,17 @@ def test_types_and_reductions(library, dtype, reduce):
     assert_same_bits(library.get(result), reference.scatter_slices(data, INDEX, src, reduce=reduce))
 
 
+@pytest.mark.parametrize(
+    ("reduce", "dtype"),
+    [("count", None), ("first", None), ("std", "f8"), ("logsumexp", None), ("max", "f2")],
+)
+def test_statistics(library, reduce, dtype):
+    src, keywords = np.where(SRC > 1, np.nan, SRC), {"dtype": dtype, "skip_nan": True}
+    result = strew.segment_reduce(library.put(src), library.put(GROUPS), ROWS, reduce, **keywords)
+    expected = reference.segment_reduce(src, GROUPS, ROWS, reduce, **keywords)
+    assert_same_bits(library.get(result), expected)
+
+
 def test_positions(library):
     src, groups = library.put(SRC), library.put(GROUPS)
     found = strew.segment_reduce(src, groups, ROWS, "min", fill=3, return_arg=True)
@@ -178,6 +189,7 @@ BAD_CALLS = {
     "gather_slices": lambda s, put: s.gather_slices(put(DATA), put(BAD_INDEX), fill=9),
     "index_get": lambda s, put: s.index_get(put(DATA), (put(INDEX), put(BAD_INDEX))),
     "segment_reduce": lambda s, put: s.segment_reduce(put(SRC), put(BAD_INDEX), ROWS, fill=9),
+    "two passes": lambda s, put: s.segment_reduce(put(SRC), put(BAD_INDEX), ROWS, "var", fill=9),
     "propagate": lambda s, put: s.propagate(put(DATA), put(BAD_INDEX), put(GROUPS)),
 }
 
