@@ -24,6 +24,9 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wvla;-Wstrict-prototypes;-Werror=switch>"
   "$<$<COMPILE_LANGUAGE:C>:-fno-fast-math;-ffp-contract=off;-fno-math-errno>")
 
+# Apple's signbit is a function, so Clang would report each `&` that keeps a loop free of branches.
+add_compile_options($<$<PLATFORM_ID:Darwin>:-Wno-bitwise-instead-of-logical>)
+
 # Inlining across files takes a tenth off a small call. Only a Python package asks for it, because
 # a static library of such objects would tie its users to this compiler.
 if(SKBUILD AND CMAKE_C_COMPILER_ID STREQUAL GNU)

@@ -15,7 +15,7 @@ all: $(STAGES)
 debian:
 	apt-get update -qq
 	apt-get install -qq --no-install-recommends ccache clang g++ gcc-aarch64-linux-gnu git \
-	  libc6-dev-arm64-cross libclang-rt-dev llvm pkg-config qemu-user >/dev/null
+	  libc6-dev-arm64-cross libclang-rt-dev llvm musl-tools pkg-config qemu-user >/dev/null
 
 venv:
 	make .venv/has-build

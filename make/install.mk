@@ -1,5 +1,4 @@
-# Installs strew in every supported way. Needs git, g++, pkg-config, aarch64-linux-gnu-gcc and
-# qemu-aarch64.
+# Installs strew in every supported way. docs/installing.md lists what it needs.
 .PHONY: test-install
 
 test-install: $(VENV)/has-build $(VENV)/has-install

@@ -20,9 +20,11 @@ add_dependencies(strew_tests strew_shared strew_plugin)
 target_compile_definitions(strew_tests PRIVATE SHARED_LIBRARY="$<TARGET_FILE:strew_shared>"
                            PLUGIN="$<TARGET_FILE:strew_plugin>")
 add_test(NAME c COMMAND strew_tests)
-add_test(NAME binary COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/inspect_library.sh
-         ${PROJECT_SOURCE_DIR}/include/strew.h $<TARGET_FILE:strew_shared>
-         ${CMAKE_NM} ${CMAKE_OBJDUMP})
+if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
+  add_test(NAME binary COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/inspect_library.sh
+           ${PROJECT_SOURCE_DIR}/include/strew.h $<TARGET_FILE:strew_shared>
+           ${CMAKE_NM} ${CMAKE_OBJDUMP})
+endif()
 add_test(NAME manual COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_manual.sh
          ${PROJECT_SOURCE_DIR}/include/strew.h ${PROJECT_SOURCE_DIR}/docs/c.md)
 

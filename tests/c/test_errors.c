@@ -222,9 +222,9 @@ TEST(only_an_out_that_overlaps_itself_is_refused) {
   }
 }
 
-/* Sanitizers reserve terabytes of addresses, so their builds go without the cap. */
+/* Sanitizers and macOS reserve many addresses from the start, so they go without the cap. */
 static void cap_memory(void) {
-#ifndef SANITIZED
+#if !defined(SANITIZED) && defined(__linux__)
   CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){1 << 30, 1 << 30}) == 0);
 #endif
 }

@@ -4,8 +4,6 @@
 
 #include "helpers.h"
 
-_Static_assert(LDBL_MANT_DIG >= 64, "a long double must hold every integer exactly");
-
 typedef struct format {
   strew_dtype dtype;
   int bytes;
@@ -97,6 +95,7 @@ static void check_pair(const format *from, const format *to) {
 }
 
 TEST(conversion_between_real_types_rounds_once_or_refuses) {
+  if (LDBL_MANT_DIG < 64) skip_test("a long double does not hold every integer exactly");
   for (int f = 0; f < COUNT_OF(formats); f++) {
     for (int t = 0; t < COUNT_OF(formats); t++) {
       const format *from = &formats[f], *to = &formats[t];

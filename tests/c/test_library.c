@@ -1,8 +1,8 @@
 /* Names, contexts and the environment. */
-#include <sched.h>
 #include <stdlib.h>
 
 #include "helpers.h"
+#include "system.h"
 
 #if defined(SANITIZED) && defined(NDEBUG)
 #error "The sanitizer builds must keep assert() on."
@@ -88,10 +88,7 @@ TEST(the_environment_sets_the_thread_count) {
                   {"", "3", 3},         {"0", "3", 3},   {"-2", "3", 3},   {"many", "3", 3},
                   {"5000", NULL, 1024}, {NULL, NULL, 1}, {"2x", "x", 1},   {"1,000", "3", 3},
                   {"2.5", "3", 3},      {"1e3", "3", 3}, {"1 000", "3", 3}};
-  cpu_set_t one;
-  CPU_ZERO(&one);
-  CPU_SET(sched_getcpu(), &one);
-  CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
+  pin_thread();
   for (int i = 0; i < COUNT_OF(settings); i++) {
     set_variable("OMP_NUM_THREADS", settings[i].omp);
     set_variable("STREW_NUM_THREADS", settings[i].strew);

@@ -1,5 +1,4 @@
 /* Threads that fork, cannot start, share a context or run in an odd floating-point mode. */
-#include <dirent.h>
 #include <fenv.h>
 #include <limits.h>
 #include <pthread.h>
@@ -12,6 +11,7 @@
 #include "core/numbers.h"
 #include "helpers.h"
 #include "os/stack.h"
+#include "system.h"
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
@@ -36,15 +36,6 @@ static void run_cases(strew_context *context, const placement *where, int64_t fi
   }
   strew_set_probe(NULL);
   CHECK(threaded > 0);
-}
-
-static int count_threads(void) {
-  DIR *tasks = opendir("/proc/self/task");
-  CHECK(tasks != NULL);
-  int count = 0;
-  for (struct dirent *entry; (entry = readdir(tasks)) != NULL;) count += entry->d_name[0] != '.';
-  closedir(tasks);
-  return count;
 }
 
 static strew_context *own_context;
@@ -75,12 +66,6 @@ TEST(threads_start_again_after_fork) {
 
 static void *do_nothing(void *argument) { return argument; }
 
-static void set_default_stack(size_t bytes) {
-  pthread_attr_t attributes;
-  CHECK(pthread_attr_init(&attributes) == 0 && pthread_attr_setstacksize(&attributes, bytes) == 0);
-  CHECK(pthread_setattr_default_np(&attributes) == 0 && pthread_attr_destroy(&attributes) == 0);
-}
-
 TEST(threads_that_cannot_start_are_done_without) {
   pthread_t thread;
   set_default_stack((size_t)1 << 60);
@@ -96,21 +81,17 @@ TEST(threads_that_cannot_start_are_done_without) {
 }
 
 TEST(threads_share_a_single_cpu) {
-  cpu_set_t one;
-  CPU_ZERO(&one);
-  CPU_SET(sched_getcpu(), &one);
-  CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
+  pin_thread();
   CHECK(!strew_set_num_threads(NULL, 7));
   run_cases(NULL, &on_host, 0, 40);
 }
 
+#if defined(__linux__)
+
 static cpu_set_t all_cpus;
 
 static void *call_while_pinned(void *unused) {
-  cpu_set_t one;
-  CPU_ZERO(&one);
-  CPU_SET(sched_getcpu(), &one);
-  CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
+  pin_thread();
   CHECK(!strew_context_create(&(strew_context_options){.threads = 3}, &own_context));
   run_cases(own_context, &on_host, 0, 40);
   CHECK(own_context->pool.worker_count == 2);
@@ -145,6 +126,8 @@ TEST(threads_get_enough_stack_whatever_the_default) {
   CHECK(bytes >= STREW_ROOMY_STACK_BYTES);
   strew_context_destroy(own_context);
 }
+
+#endif
 
 TEST(threads_wake_after_a_rest) {
   CHECK(!strew_context_create(NULL, &own_context));

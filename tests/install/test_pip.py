@@ -62,6 +62,18 @@ def test_git_url(source, onnx_script, tmp_path):
     run(python, "-c", SCATTER + REGISTER + onnx_script)
 
 
+def test_free_threaded_python(source, tmp_path):
+    channel = ["--override-channels", "--channel", "conda-forge"]
+    folder = tmp_path / "python"
+    run("micromamba", "create", "--yes", "-p", folder, *channel, "python-freethreading=3.14", "pip")
+    python = folder / "bin" / "python"
+    packages = [source, "ml_dtypes", "pytest"]
+    run(python, "-m", "pip", "install", "--no-compile", *packages, SKBUILD_BUILD_DIR="build/free")
+    tests = [source / "tests/python" / name for name in ("test_processes.py", "test_resources.py")]
+    report = run(python, "-m", "pytest", "--verbose", *tests, "-k", "gil or thread or stack")
+    assert "test_the_gil_stays_off PASSED" in report
+
+
 def test_wheel(bare_python):
     run(bare_python, "-c", SCATTER)
 

@@ -8,6 +8,7 @@ from functools import partial
 
 import ml_dtypes
 import numpy as np
+import pytest
 
 import strew
 from strew._probe import INSTRUCTION_SETS, STRATEGIES, probe
@@ -18,6 +19,8 @@ DTYPES = [np.dtype(bool), *INTEGERS, BFLOAT16, *map(np.dtype, ("f2", "f4", "f8",
 REDUCTIONS = ["assign", "add", "mul", "min", "max", "mean"]
 STATISTICS = ["count", "first", "last", "var", "std", "logsumexp"]
 BOUNDS = ["raise", "defer", "drop", "clip", "wrap"]
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it asks Linux about the process")
 
 
 def pick(rng, choices):

@@ -11,7 +11,7 @@ from fractions import Fraction
 import ml_dtypes
 import numpy as np
 import pytest
-from generators import BFLOAT16, DTYPES, INTEGERS, byte_swapped, relaid, values
+from generators import BFLOAT16, DTYPES, INTEGERS, byte_swapped, linux_only, relaid, values
 from reference import assert_same_bits
 
 import strew
@@ -122,6 +122,7 @@ def flush_to_zero():
         libm.fesetenv(saved)
 
 
+@linux_only
 def test_the_callers_flush_to_zero_mode_changes_nothing():
     tiny = 2.0**-130
     single, wide = np.array([tiny], np.float32), np.array([tiny])

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from generators import BFLOAT16, INTEGERS, run_python
+from generators import BFLOAT16, INTEGERS, linux_only, run_python
 from reference import assert_same_bits
 
 import strew
@@ -149,6 +149,7 @@ def test_fork_after_threaded_work():
     assert run_python(THREADED_CALL + code) == "0 True"
 
 
+@linux_only
 def test_affinity_allows_one_cpu():
     code = """
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
@@ -157,6 +158,7 @@ def test_affinity_allows_one_cpu():
     assert run_python(THREADED_CALL + code) == "True"
 
 
+@linux_only
 def test_threads_cannot_start():
     # With a default stack larger than any address space, pthread_create fails.
     code = """

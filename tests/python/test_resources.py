@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from generators import byte_swapped, run_python
+from generators import byte_swapped, linux_only, run_python
 
 import strew
 from strew._probe import INSTRUCTION_SETS
@@ -31,6 +31,7 @@ def test_thread_count_from_the_environment(environment, expected):
     assert run_python("print(strew.get_num_threads())", **environment) == expected
 
 
+@linux_only
 def test_thread_count_follows_affinity():
     code = """
         import os
@@ -97,6 +98,7 @@ def test_a_large_call_releases_the_gil(in_place):
         other.join()
 
 
+@linux_only
 def test_impossible_sizes_are_refused_under_a_memory_cap():
     code = """
         import resource
@@ -126,6 +128,7 @@ def test_impossible_sizes_are_refused_under_a_memory_cap():
     assert run_python(code).split() == ["value"] * 8 + ["memory"] * 3 + ["7"]
 
 
+@linux_only
 def test_cost_in_place_follows_the_updates():
     code = f"""
         import mmap, ml_dtypes
@@ -220,6 +223,7 @@ def test_no_references_or_memory_leak():
         tracemalloc.stop()
 
 
+@linux_only
 def test_few_updates_to_a_byte_swapped_target_touch_little_memory():
     code = f"""
         import mmap
