@@ -12,6 +12,11 @@ from reference import assert_same_bits
 
 import strew
 
+pytestmark = pytest.mark.skipif(
+    np.lib.NumpyVersion(np.__version__) < "2.1.0",
+    reason="the producers need NumPy's versioned capsules",
+)
+
 CUDA = 2
 NO_SUCH_GPU = 999
 

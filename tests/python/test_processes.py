@@ -16,7 +16,7 @@ def test_a_small_stack(kibibytes):
         rng = np.random.default_rng(0)
         data, src = rng.random((300, 40), "f4"), rng.random((20_000, 40)).astype("f2")
         index, deep = rng.integers(0, 300, 20_000), np.zeros((2,) * 6)
-        lanes = rng.integers(0, 300, src.shape)
+        lanes, mask, beyond = rng.integers(0, 300, src.shape), data > 0.5, index + 1
 
         def calls():
             strew.set_num_threads(2)
@@ -24,8 +24,9 @@ def test_a_small_stack(kibibytes):
             yield strew.gather(data, lanes, bounds="drop", fill=1)
             yield strew.scatter_slices(data.astype(">f2"), index, src, reduce="add")
             yield strew.gather_slices(data, strew.Plan(index, 300))
-            yield strew.index_put(data, data > 0.5, [2**70], reduce="max")
+            yield strew.index_put(data, mask, [2**70], reduce="max")
             yield strew.index_get(deep, ([0, 1],) * 6)
+            yield strew.index_get(np.array(["a", "b"], ">U5"), [1, 5], bounds="drop", fill="n/a")
             yield strew.scatter_nd(data, index[:, None], src)
             yield strew.gather_nd(data, index[:, None])
             yield strew.put_along_axis(data.T, index, 1, None)
@@ -34,7 +35,7 @@ def test_a_small_stack(kibibytes):
             yield strew.segment_reduce(src, strew.Plan.from_offsets([0, 5, 20_000]))
             yield strew.propagate(data, index, index[::-1], weights=src[:, 0])
             try:
-                strew.gather_slices(data, index + 1)
+                strew.gather_slices(data, beyond)
             except IndexError as error:
                 yield np.array(str(error))
 
