@@ -33,7 +33,9 @@ def _check(**tensors: object) -> None:
 def as_size(size: SupportsIndex) -> int:
     """Takes NumPy integers and tensors too. A symbolic size stays symbolic."""
     length: Any = size if isinstance(size, int | torch.SymInt) else operator.index(size)
-    torch._check_value(length >= 0, lambda: "size must not be negative")
+    # PyTorch 2.10 cannot compile the check that raises a ValueError.
+    check = torch._check if torch.compiler.is_compiling() else torch._check_value
+    check(length >= 0, lambda: "size must not be negative")
     return cast(int, length)
 
 
