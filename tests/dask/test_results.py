@@ -162,6 +162,14 @@ def test_any_order_is_exact_where_nothing_rounds(dtype, reduce):
     )
 
 
+@pytest.mark.parametrize("dtype", ["i8", "f8"])
+@pytest.mark.parametrize(("last", "size", "expected"), [(1, 2, [8, 8]), (-1, 3, [8, 0, 9])])
+def test_a_sum_of_zero_is_not_taken_for_an_empty_group(dtype, last, size, expected):
+    src, index = np.tile(np.array([1, 1, 1, last], dtype), 4), np.tile([0, 0, 1, 1], 4)
+    lazy = strew.dask.segment_reduce(da.from_array(src), index, size, fill=9, order="any")
+    assert lazy.compute().tolist() == expected
+
+
 @pytest.mark.parametrize("dtype", ["?", "u2", "f2", "f8", "c8", "m8[s]"])
 def test_group_reduce(dtype):
     rng, dtype = np.random.default_rng(list(dtype.encode())), np.dtype(dtype)

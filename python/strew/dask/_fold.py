@@ -77,13 +77,15 @@ class Fold:
         """Does for a small block what need not wait for the pieces before this one."""
         if isinstance(piece, BadIndex) or len(piece.rows) < UPDATES_PER_ROW * max(rows, 1):
             return piece
-        values = np.broadcast_to(piece.values, (len(piece.rows), *piece.values.shape[1:]))
-        counted = values if self.skip_nan else piece.rows
-        counts = strew.segment_reduce(counted, piece.rows, rows, "count", skip_nan=self.skip_nan)
         if not self.can_reduce_chunks:
-            return piece._replace(counts=counts)
-        hit = np.flatnonzero(counts.reshape(rows, -1).any(axis=1))
+            return piece._replace(counts=self._count(piece, rows))
         totals, positions = self._reduce(piece, rows)
+        # A sum needs its counts only to tell which cells were hit, as any total but zero was.
+        if self.reduce == "add" and (totals != 0).all():
+            counts = np.ones(totals.shape if self.skip_nan else rows, np.int64)
+        else:
+            counts = self._count(piece, rows)
+        hit = np.flatnonzero(counts.reshape(rows, -1).any(axis=1))
         return Piece(
             hit, totals[hit], positions if positions is None else positions[hit], counts, True
         )
@@ -127,6 +129,14 @@ class Fold:
 
     def _members(self, piece: Piece) -> Array:
         return piece.values if piece.is_reduced else self._widen(piece.values)
+
+    def _count(self, piece: Piece, rows: int) -> Array:
+        values = np.broadcast_to(piece.values, (len(piece.rows), *piece.values.shape[1:]))
+        counted = values if self.skip_nan else piece.rows
+        counts: Array = strew.segment_reduce(
+            counted, piece.rows, rows, "count", skip_nan=self.skip_nan
+        )
+        return counts
 
     def _reduce(self, piece: Piece, rows: int, **options: Any) -> tuple[Array, Array | None]:
         members = self._members(piece)
