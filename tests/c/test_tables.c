@@ -163,7 +163,7 @@ typedef struct accumulator {
 
 #define DEFINE_COMBINE_IDENTITY(tag, name, type, part)                                       \
   static bool combine_identity_##name(strew_combine combine, const void *x, void *results) { \
-    type identity, member;                                                                   \
+    type identity = {0}, member;                                                             \
     if (!strew_identity_##name(combine, &identity)) return false;                            \
     memcpy(&member, x, sizeof member);                                                       \
     const type both[] = {strew_combine_##name(combine, identity, member),                    \
