@@ -22,6 +22,12 @@ struct Thresholds {
    * one update for every so many bytes of all updates, but at least `shortest_hot`. */
   int64_t bytes_per_hot_update;
   int64_t shortest_hot;
+  /* A hot group's loads are latency, and it gets one for every so many bytes of all updates. */
+  int64_t bytes_per_phase;
+  /* A hot group of the least length has a block for every so many bytes of its rows. */
+  int64_t turn_bytes;
+  /* Each multiprocessor has this many blocks that look for hot groups. */
+  int64_t hot_blocks;
   /* Each level of the tree of partial results folds 2^this nodes of the level below. */
   int fan_in_bits;
   /* This many blocks fill the device several times over. */
@@ -30,10 +36,11 @@ struct Thresholds {
   int64_t smallest_task;
 };
 
-constexpr Thresholds kFullSize = {INT32_MAX, 1 << 16, 8, 64, 1 << 24, 1 << 21, 128, 7, 1024, 4096};
+constexpr Thresholds kFullSize = {INT32_MAX, 1 << 16, 8, 64, 1 << 24, 1 << 22, 32,
+                                  1 << 25,   512,     3, 6,  1024,    4096};
 
 /* A probe's `miniature` selects these, so that small tests reach every path. */
-constexpr Thresholds kMiniature = {48, 8, 1, 32, 256, 1 << 10, 3, 1, 3, 16};
+constexpr Thresholds kMiniature = {48, 8, 1, 32, 256, 1 << 10, 4, 1 << 10, 16, 1, 1, 3, 16};
 
 /* An array over all the keys is used only if there are at most this many keys for each entry. */
 constexpr int64_t kDenseGroupsPerEntry = 2;

@@ -13,10 +13,10 @@ from pathlib import Path
 # No kernel whose name matches may use local memory, and it must have this many 16-byte loads.
 # A thread keeps four in flight, so one for the target alone does not pass for them.
 WATCHED = {
-    r"Fold<\w+<float32>, 4>": 4,
-    r"Fold<\w+<bfloat16>, 8>": 4,
-    r"Fold<\w+<(float32|bfloat16)>, 1>": 0,
-    r"Chain<\w+<(float32|bfloat16)>>": 0,
+    r"Fold<\w+<float32>, 4,": 4,
+    r"Fold<\w+<bfloat16>, 8,": 4,
+    r"Fold<Weighted<\w+<float32>>, 4,": 4,
+    r"Fold<\w+<(float32|bfloat16)>, 1,": 0,
     r"Move<\w+, uint4>": 4,
     r"Move<\w+, unsigned (long|int|short)>": 0,
 }
@@ -37,7 +37,7 @@ class Kernel:
 
 
 def readable(symbols: list[str]) -> list[str]:
-    """Returns names such as run_threads<Fold<SumRule<float32>, 4>>."""
+    """Returns names such as run_blocks<Fold<SumRule<float32>, 4, true>>."""
     names = subprocess.check_output(["c++filt", "--no-params"], input="\n".join(symbols), text=True)
     names = re.sub(r"(\w+|\(anonymous namespace\))::| (?=>)", "", names)
     names = re.sub(

@@ -38,20 +38,18 @@ STREW_KERNEL bool is_boundary(const Groups &groups, int64_t i) {
 
 struct MarkBoundaries {
   Groups groups;
-  Words ranks;
 
   STREW_KERNEL void operator()(int64_t i) const {
-    ranks.set(i, is_boundary(groups, i) && key_or_dropped(groups, i) < groups.key_count);
+    groups.ranks.set(i, is_boundary(groups, i) && key_or_dropped(groups, i) < groups.key_count);
   }
 };
 
 struct CollectStarts {
   Groups groups;
-  Words ranks;
 
   STREW_KERNEL void operator()(int64_t i) const {
-    if (is_boundary(groups, i)) groups.starts.set(ranks[i], i);
-    if (i > ranks[groups.updates] && i <= groups.count) groups.starts.set(i, 0);
+    if (is_boundary(groups, i)) groups.starts.set(groups.ranks[i], i);
+    if (i > groups.ranks[groups.updates] && i <= groups.count) groups.starts.set(i, 0);
   }
 };
 
@@ -65,10 +63,10 @@ Groups find_groups(Device &device, Pairs sorted, int64_t updates, int64_t key_co
     device.launch(groups.count + 1, SearchStarts{groups});
     return groups;
   }
-  const Words ranks = device.allocate_words(updates + 1, updates);
-  device.launch(updates + 1, MarkBoundaries{groups, ranks});
-  device.scan(ranks, updates + 1);
-  device.launch(updates + 1, CollectStarts{groups, ranks});
+  groups.ranks = device.allocate_words(updates + 1, updates);
+  device.launch(updates + 1, MarkBoundaries{groups});
+  device.scan(groups.ranks, updates + 1);
+  device.launch(updates + 1, CollectStarts{groups});
   return groups;
 }
 

@@ -19,7 +19,8 @@ struct Groups {
   Words starts;
   int64_t count;
   bool dense;
-  int64_t longest; /* No group has more updates. */
+  int64_t longest;  /* No group has more updates. */
+  Words ranks = {}; /* Unless `dense`, update i is in the group before ranks[i + 1]. */
 
   struct Span {
     int64_t begin;
@@ -34,6 +35,9 @@ struct Groups {
   }
   STREW_KERNEL int64_t key(int64_t group, Span span) const {
     return dense ? group : keys[span.begin];
+  }
+  STREW_KERNEL int64_t group_of(int64_t update) const {
+    return dense ? keys[update] : ranks[update + 1] - 1;
   }
   STREW_KERNEL int64_t slot(int64_t update) const {
     assert(update >= 0 && update < updates);

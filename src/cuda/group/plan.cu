@@ -11,7 +11,7 @@ namespace {
 
 struct Grouping {
   Groups groups;
-  std::array<Allocation, 5> allocations;
+  std::array<Allocation, 6> allocations;
 
   /* Only a plan that did not wait has these. While it keeps to the stream that built it, that
    * stream orders all its uses, and its release too. */
@@ -92,8 +92,11 @@ void complete(Device &device, strew_plan &plan, int64_t *keys, Groups groups,
     groups.longest = static_cast<int64_t>(device.read(find.result));
   }
   grouping->groups = groups;
-  grouping->allocations = {device.keep(keys), device.keep(groups.keys.data),
-                           device.keep(groups.slots.data), device.keep(groups.starts.data),
+  grouping->allocations = {device.keep(keys),
+                           device.keep(groups.keys.data),
+                           device.keep(groups.slots.data),
+                           device.keep(groups.starts.data),
+                           device.keep(groups.ranks.data),
                            device.keep(finding)};
   plan.keys = keys;
   plan.finding = finding;

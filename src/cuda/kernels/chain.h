@@ -1,153 +1,190 @@
 /* Reduces hot groups, which are long and must be folded in order.
  *
  * Each column of such a group is one serial chain of operations, which would be far slower if its
- * thread also had to wait for memory. So a block takes eight columns: sixteen warps fill one buffer
- * of shared memory, while eight threads of another warp fold the other buffer. */
+ * thread also had to wait for memory. So a block takes a band of columns: all its threads load the
+ * next rows into registers, while a thread for each column folds the rows in shared memory. The
+ * longer the group, the narrower its bands, so that each load covers more rows. */
 #ifndef STREW_CUDA_KERNELS_CHAIN_H
 #define STREW_CUDA_KERNELS_CHAIN_H
 
 #include "cuda/kernels/operands.h"
+#include "cuda/kernels/run.h"
 
 namespace strew {
 
-/* The fold kernel lists here the groups that are too long for one thread. */
+constexpr int kFoldThreads = 256;
+
+/* No list of them is made. Every `shortest`-th update is a sample, so each hot group holds some,
+ * in proportion to its length. A sample has several turns, and the turns share out the bands. */
 struct HotGroups {
   int64_t shortest = INT64_MAX;
-  uint64_t *count = nullptr;
-  int64_t *groups = nullptr;
+  int64_t blocks = 0;
+  int64_t samples = 0;
+  int64_t turns = 0;
+  int64_t most_phases = 0; /* A band should take no more than this many loads. */
+  /* A band has 2 to the power of this many strips. */
+  int fewest_bits = 0;
+  int most_bits = 0;
 };
 
-template <class Rule>
+template <class Rule, int kWidth>
 struct Chain {
   using Element = typename Rule::Element;
-  using Accumulator = typename Rule::Accumulator;
+  using Strip = Pack<Element, kWidth>;
+  using Threads = Block<kFoldThreads>;
 
-  static constexpr int kColumns = 8;
-  static constexpr int kLoaders = 512;
-  static constexpr int kThreads = kWarpThreads + kLoaders;
-  static constexpr int kBlocksAtOnce = 1;
-  /* Two buffers fit the 48 KiB of shared memory that a block gets by default, and folding one takes
-   * longer than loading the other. */
-  static constexpr int kRows = 2048 / sizeof(Accumulator);
-  static constexpr int kRowsAtOnce = kLoaders / kColumns;
-  static constexpr int kLoads = kRows / kRowsAtOnce;
-  static constexpr int kPacked = kVectorBytes / sizeof(Accumulator);
-  /* Reading this many at once spreads the latency of shared memory over many additions. */
-  static constexpr int kPacksAtOnce = 8;
+  static constexpr int kLoads = kLoadsInFlight;
+  static constexpr int kStrips = kLoads * kFoldThreads;
 
   struct Shared {
-    /* The padding starts each column in a bank of its own. */
-    alignas(kVectorBytes) Accumulator buffers[2][kColumns][kRows + kPacked];
+    Strip strips[kStrips];
+    uint32_t found;
+    uint16_t finders[kFoldThreads];
   };
 
-  struct Local {
+  const Operands &operands;
+  const Rule &rule;
+  const HotGroups &hot;
+
+  /* The bands of one group that fall to one turn. */
+  struct Share {
     Groups::Span span;
     int64_t key;
-    Operands::Column column;
-    Accumulator total;     /* A folding thread keeps its result so far here. */
-    int64_t slots[kLoads]; /* A loading thread fetches these one phase early. */
+    int bits;
+    int64_t first_strip;
+    int64_t step;
   };
 
-  Operands operands;
-  Rule rule;
-  HotGroups hot;
-  int64_t tasks_per_group;
-
-  STREW_KERNEL void operator()(Block<kThreads> block, Shared &shared) const {
-    const int64_t tasks = static_cast<int64_t>(*hot.count) * tasks_per_group;
-    for (int64_t task = block.number; task < tasks; task += block.count) {
-      typename Block<kThreads>::template Each<Local> local;
-      block.prepare([&](int thread) { begin(task, thread, local[thread]); });
-      const Groups::Span span = operands.updates.groups.span(hot.groups[task / tasks_per_group]);
-      for (int64_t phase = 0; span.begin + (phase - 1) * kRows < span.end; phase++) {
-        block.run([&](int thread) { run(phase, thread, shared, local[thread]); });
+  STREW_KERNEL void operator()(Threads block, Shared &shared) const {
+    for (int64_t first = block.number; first < hot.samples * hot.turns;
+         first += hot.blocks * kFoldThreads) {
+      block.run([&](int thread) {
+        if (thread == 0) shared.found = 0;
+      });
+      block.run([&](int thread) {
+        const int64_t turn = first + thread * hot.blocks;
+        if (turn < hot.samples * hot.turns && share_of(turn).first_strip < operands.strips.count) {
+          shared.finders[platform::atomic_add(&shared.found, 1U)] = static_cast<uint16_t>(thread);
+        }
+      });
+      for (uint32_t i = 0; i < shared.found; i++) {
+        Share share = share_of(first + shared.finders[i] * hot.blocks);
+        for (; share.first_strip < operands.strips.count; share.first_strip += share.step) {
+          fold_band(block, shared, share);
+        }
       }
+      block.run([](int /*thread*/) {});
     }
   }
 
-  STREW_KERNEL void begin(int64_t task, int thread, Local &local) const {
+  /* There are few enough samples and turns for 32 bits, in which a GPU divides far faster. */
+  STREW_KERNEL Share share_of(int64_t turn) const {
     const Groups &groups = operands.updates.groups;
-    const int64_t group = hot.groups[task / tasks_per_group];
-    local = {};
-    local.span = groups.span(group);
-    local.key = groups.key(group, local.span);
-    local.column = operands.column(task % tasks_per_group * kColumns + thread % kColumns);
-    if (thread >= kWarpThreads) fetch_slots(local.span.begin + first_row(thread), local);
+    const uint32_t sample = static_cast<uint32_t>(turn) / static_cast<uint32_t>(hot.turns);
+    const int64_t update = sample * hot.shortest;
+    Share share = {{}, groups.keys[update], hot.most_bits, INT64_MAX, 0};
+    if (share.key == groups.key_count) return share;
+    share.span = groups.span(groups.group_of(update));
+    const int64_t length = share.span.end - share.span.begin;
+    if (length < hot.shortest) return share;
+    while (share.bits > hot.fewest_bits && (kStrips >> share.bits) * hot.most_phases < length) {
+      share.bits--;
+    }
+    const int shift = platform::lowest_bit(hot.shortest);
+    const int64_t first_sample = (share.span.begin + hot.shortest - 1) >> shift;
+    const int64_t samples = ((share.span.end - 1) >> shift) - first_sample + 1;
+    share.first_strip = (turn - first_sample * hot.turns) << share.bits;
+    share.step = samples * hot.turns << share.bits;
+    return share;
   }
 
-  STREW_KERNEL void run(int64_t phase, int thread, Shared &shared, Local &local) const {
-    if (local.column.strip >= operands.strips.count) return;
-    const int64_t loading = local.span.begin + phase * kRows;
-    if (thread >= kWarpThreads) {
-      const int row = first_row(thread);
-      load_buffer(shared.buffers[phase & 1][thread % kColumns] + row, loading + row, local);
-    } else if (thread < kColumns && phase > 0) {
-      fold_buffer(shared.buffers[~phase & 1][thread], loading - kRows, local);
-    }
-  }
+  /* What a thread holds of the next rows. It has fetched their slots a phase before. */
+  struct Loads {
+    const char *column;
+    int64_t slots[kLoads];
+    Strip strips[kLoads];
+    Element weights[kLoads];
+  };
 
-  STREW_KERNEL static int first_row(int thread) { return (thread - kWarpThreads) / kColumns; }
-
-  STREW_KERNEL void fetch_slots(int64_t first, Local &local) const {
-    STREW_UNROLL
-    for (int j = 0; j < kLoads; j++) {
-      const int64_t update = first + j * kRowsAtOnce;
-      if (update < local.span.end) local.slots[j] = operands.updates.groups.slot(update);
-    }
-  }
-
-  STREW_KERNEL void load_buffer(Accumulator *rows, int64_t first, Local &local) const {
-    Element values[kLoads] = {};
-    Element weights[kLoads] = {};
-    STREW_UNROLL
-    for (int j = 0; j < kLoads; j++) {
-      const int64_t update = first + j * kRowsAtOnce;
-      if (update >= local.span.end) continue;
-      values[j] =
-          load<Element>(operands.value(local.slots[j], local.column), operands.strips.aligned);
-      weights[j] = operands.weight<Element>(update);
-    }
-    fetch_slots(first + kRows, local);
-    STREW_UNROLL
-    for (int j = 0; j < kLoads; j++) {
-      rows[j * kRowsAtOnce] = rule.lift(operands.weigh(values[j], weights[j]), 0);
-    }
-  }
-
-  STREW_KERNEL void fold_buffer(const Accumulator *rows, int64_t first, Local &local) const {
-    const bool aligned = operands.strips.aligned;
-    const int count = static_cast<int>(at_most(local.span.end - first, kRows));
-    int row = 0;
-    if (first == local.span.begin) {
-      local.total = operands.include_self
-                        ? rule.lift(operands.data<Element>(local.key, local.column, aligned), 0)
-                        : rows[row++];
-      for (; row < count && row % kPacked != 0; row++) {
-        local.total = rule.combine(local.total, rows[row]);
+  STREW_KERNEL void fold_band(Threads block, Shared &shared, const Share &share) const {
+    const int rows = kStrips >> share.bits;
+    const int columns = kWidth << share.bits;
+    const bool aligned = kWidth > 1 || operands.strips.aligned;
+    const auto has_column = [&](int thread) {
+      return thread < columns && share.first_strip + thread / kWidth < operands.strips.count;
+    };
+    typename Threads::template Each<Loads> loads;
+    typename Threads::template Each<typename Rule::Accumulator> totals;
+    block.prepare([&](int thread) {
+      const int64_t strip = share.first_strip + (thread & ((1 << share.bits) - 1));
+      const Operands::Column column = operands.column(at_most(strip, operands.strips.count - 1));
+      loads[thread].column = operands.value(0, column);
+      fetch_slots(loads[thread], share, share.span.begin, thread);
+      fetch_rows(loads[thread], share, share.span.begin, thread, aligned);
+      if (operands.include_self && has_column(thread)) {
+        totals[thread] =
+            rule.lift(operands.data<Element>(share.key, column_of(share, thread), aligned), 0);
       }
+    });
+    for (int64_t first = share.span.begin; first < share.span.end; first += rows) {
+      block.run([&](int thread) { put_rows(loads[thread], shared, thread); });
+      block.run([&](int thread) {
+        if (first + rows < share.span.end)
+          fetch_rows(loads[thread], share, first + rows, thread, aligned);
+        if (!has_column(thread)) return;
+        const Element *members = reinterpret_cast<const Element *>(shared.strips) + thread;
+        const int skipped = first == share.span.begin && !operands.include_self;
+        if (skipped) totals[thread] = rule.lift(*members, 0);
+        totals[thread] =
+            fold_run(rule, totals[thread], members + skipped * columns, columns,
+                     static_cast<int>(at_most(share.span.end - first, rows)) - skipped);
+      });
     }
-    for (; row + kPacked * kPacksAtOnce <= count; row += kPacked * kPacksAtOnce) {
-      local.total = fold_packs(local.total, rows + row);
-    }
-    for (; row < count; row++) local.total = rule.combine(local.total, rows[row]);
-
-    if (first + count < local.span.end) return;
-    const int64_t members = local.span.end - local.span.begin + operands.include_self;
-    store(operands.cell(local.key, local.column), rule.finish(local.total, members), aligned);
+    block.prepare([&](int thread) {
+      if (!has_column(thread)) return;
+      const int64_t members = share.span.end - share.span.begin + operands.include_self;
+      store(operands.cell(share.key, column_of(share, thread)),
+            rule.finish(totals[thread], members), aligned);
+    });
   }
 
-  STREW_KERNEL Accumulator fold_packs(Accumulator total, const Accumulator *rows) const {
-    Pack<Accumulator, kPacked> packs[kPacksAtOnce];
+  /* It is a column of elements, and not of strips. */
+  STREW_KERNEL Operands::Column column_of(const Share &share, int thread) const {
+    Operands::Column column = operands.column(share.first_strip + thread / kWidth);
+    column.strip = share.first_strip * kWidth + thread;
     STREW_UNROLL
-    for (int p = 0; p < kPacksAtOnce; p++) {
-      packs[p] =
-          load<Pack<Accumulator, kPacked>>(reinterpret_cast<const char *>(rows + p * kPacked));
-    }
+    for (int64_t &offset : column.offsets.of) offset += thread % kWidth * int64_t{sizeof(Element)};
+    return column;
+  }
+
+  STREW_KERNEL static int64_t update_at(const Share &share, int64_t first, int thread, int j) {
+    return at_most(first + ((j * kFoldThreads + thread) >> share.bits), share.span.end - 1);
+  }
+
+  STREW_KERNEL void fetch_slots(Loads &loads, const Share &share, int64_t first, int thread) const {
     STREW_UNROLL
-    for (int i = 0; i < kPacksAtOnce * kPacked; i++) {
-      total = rule.combine(total, packs[i / kPacked].elements[i % kPacked]);
+    for (int j = 0; j < kLoads; j++) {
+      loads.slots[j] = operands.updates.groups.slot(update_at(share, first, thread, j));
     }
-    return total;
+  }
+
+  STREW_KERNEL void fetch_rows(Loads &loads, const Share &share, int64_t first, int thread,
+                               bool aligned) const {
+    STREW_UNROLL
+    for (int j = 0; j < kLoads; j++) {
+      loads.strips[j] =
+          load<Strip>(loads.column + loads.slots[j] * operands.updates.values.unit, aligned);
+      loads.weights[j] = operands.weight<Rule>(update_at(share, first, thread, j));
+    }
+    fetch_slots(loads, share, first + (kStrips >> share.bits), thread);
+  }
+
+  STREW_KERNEL void put_rows(Loads &loads, Shared &shared, int thread) const {
+    STREW_UNROLL
+    for (int j = 0; j < kLoads; j++) {
+      store(reinterpret_cast<char *>(&shared.strips[j * kFoldThreads + thread]),
+            Operands::weigh<Rule>(loads.strips[j], loads.weights[j]));
+    }
   }
 };
 

@@ -3,7 +3,7 @@
  *
  * A long group would keep its thread busy long after the rest had finished. If the reduction is
  * associative, runs of updates are therefore folded beforehand, into a tree of partial results.
- * Otherwise the group is left to chain.h. */
+ * Otherwise the kernel's first blocks take the group, as chain.h describes. */
 #ifndef STREW_CUDA_KERNELS_FOLD_H
 #define STREW_CUDA_KERNELS_FOLD_H
 
@@ -14,7 +14,7 @@ namespace strew {
 /* Node n of level l holds updates [n * span(l), (n + 1) * span(l)), if they are all of one group.
  * Level 0 is the updates themselves. */
 struct Tree {
-  static constexpr int kMostLevels = 4;
+  static constexpr int kMostLevels = 6;
 
   int fan_in_bits;
   int top;
@@ -29,12 +29,12 @@ struct Tree {
   }
 };
 
-template <class Rule, int kWidth>
+template <class Rule, int kWidth, bool kHasChains>
 struct Fold {
   using Element = typename Rule::Element;
   using Strip = Pack<Element, kWidth>;
 
-  struct Partial {
+  struct alignas(kWidth > 1 ? kVectorBytes : alignof(typename Rule::Accumulator)) Partial {
     typename Rule::Accumulator totals[kWidth];
   };
 
@@ -43,6 +43,16 @@ struct Fold {
     Partial partial = {};
     bool started = false;
   };
+
+  static constexpr int kThreads = kFoldThreads;
+  static constexpr int kBlocksAtOnce = Rule::kWeighs && Rule::kPicksSteps ? 2 : 3;
+  /* The registers that this leaves each thread hold so many updates. */
+  static constexpr int kLoads =
+      sizeof(Partial) <= kVectorBytes && !Rule::kWeighs ? 6 : kLoadsInFlight;
+
+  /* Only a launch with hot blocks adds the shared memory of a Chain. */
+  struct alignas(kVectorBytes) Shared {};
+  static constexpr size_t kChainBytes = sizeof(typename Chain<Rule, kWidth>::Shared);
 
   Operands operands;
   Rule rule;
@@ -54,10 +64,28 @@ struct Fold {
 
   STREW_KERNEL bool aligned() const { return kWidth > 1 || operands.strips.aligned; }
 
-  STREW_KERNEL void operator()(int64_t thread) const {
+  STREW_KERNEL void operator()(Block<kThreads> block, Shared &shared) const {
+    if constexpr (kHasChains) {
+      if (block.number < hot.blocks) {
+        using Chains = Chain<Rule, kWidth>;
+        return Chains{operands, rule, hot}(
+            block, *reinterpret_cast<typename Chains::Shared *>(&shared + 1));
+      }
+    }
+    block.prepare([&](int thread) {
+      const int64_t item = (block.number - hot.blocks) * kThreads + thread;
+      if (item < map.count) fold_item(item);
+    });
+  }
+
+  Grid grid() const {
+    return {hot.blocks + strew_divide_up(map.count, kThreads), hot.blocks ? kChainBytes : 0};
+  }
+
+  STREW_KERNEL void fold_item(int64_t item) const {
     assert(kWidth == 1 || operands.strips.aligned);
     const Groups &groups = operands.updates.groups;
-    const ThreadMap::Place place = map.at(thread);
+    const ThreadMap::Place place = map.at(item);
     const Operands::Column column = operands.column(place.strip);
     const Groups::Span span = grows_tree ? span_of_node(place.row) : groups.span(place.row);
     if (span.is_empty()) {
@@ -65,10 +93,7 @@ struct Fold {
       const auto kept = operands.data<Strip>(place.row, column, aligned());
       return store(operands.cell(place.row, column), kept, aligned());
     }
-    if (span.end - span.begin >= hot.shortest) {
-      if (place.strip == 0) hot.groups[platform::atomic_add(hot.count, uint64_t{1})] = place.row;
-      return;
-    }
+    if (span.end - span.begin >= hot.shortest) return;
 
     const int64_t key = grows_tree ? 0 : groups.key(place.row, span);
     Running running;
@@ -139,33 +164,48 @@ struct Fold {
 
   STREW_KERNEL void fold_updates(Running &running, int64_t begin, int64_t end,
                                  const Operands::Column &column) const {
-    for (int64_t first = begin; first < end; first += kLoadsInFlight) {
-      int64_t slots[kLoadsInFlight];
-      Element weights[kLoadsInFlight];
-      Strip strips[kLoadsInFlight];
+    const Groups &groups = operands.updates.groups;
+    int64_t slots[kLoads];
+    STREW_UNROLL
+    for (int j = 0; j < kLoads; j++) slots[j] = groups.slot(at_most(begin + j, end - 1));
+    for (int64_t first = begin; first < end; first += kLoads) {
+      int64_t own_slots[kLoads];
+      Element weights[kLoads];
+      Strip strips[kLoads];
       STREW_UNROLL
-      for (int j = 0; j < kLoadsInFlight; j++) {
-        slots[j] = operands.updates.groups.slot(at_most(first + j, end - 1));
-        weights[j] = operands.weight<Element>(at_most(first + j, end - 1));
-      }
-      STREW_UNROLL
-      for (int j = 0; j < kLoadsInFlight; j++) {
+      for (int j = 0; j < kLoads; j++) {
+        own_slots[j] = slots[j];
         strips[j] = load<Strip>(operands.value(slots[j], column), aligned());
+        weights[j] = operands.weight<Rule>(at_most(first + j, end - 1));
+      }
+      /* The next slots arrive with these values, so each round waits for memory only once. */
+      if (first + kLoads < end) {
+        STREW_UNROLL
+        for (int j = 0; j < kLoads; j++) {
+          slots[j] = groups.slot(at_most(first + kLoads + j, end - 1));
+        }
       }
       STREW_UNROLL
-      for (int j = 0; j < kLoadsInFlight; j++) {
-        STREW_UNROLL
-        for (Element &value : strips[j].elements) value = operands.weigh(value, weights[j]);
-        if (first + j < end) absorb(running, lift(strips[j], slots[j]));
+      for (int j = 0; j < kLoads; j++) {
+        if (first + j >= end) break;
+        absorb(running, lift(Operands::weigh<Rule>(strips[j], weights[j]), own_slots[j]));
       }
     }
   }
 
   STREW_KERNEL void fold_nodes(Running &running, int level, int64_t begin, int64_t end,
                                const Operands::Column &column) const {
+    constexpr int kAtOnce = sizeof(Partial) <= kVectorBytes ? kLoadsInFlight : 1;
     STREW_NO_UNROLL
-    for (int64_t number = begin; number < end; number++) {
-      absorb(running, *node(level, number, column));
+    for (int64_t first = begin; first < end; first += kAtOnce) {
+      Partial nodes[kAtOnce];
+      STREW_UNROLL
+      for (int j = 0; j < kAtOnce; j++)
+        nodes[j] = *node(level, at_most(first + j, end - 1), column);
+      STREW_UNROLL
+      for (int j = 0; j < kAtOnce; j++) {
+        if (first + j < end) absorb(running, nodes[j]);
+      }
     }
   }
 

@@ -23,6 +23,7 @@ struct Folding {
 [[nodiscard]] bool fold_integers(const Folding &folding);
 [[nodiscard]] bool fold_positions(const Folding &folding);
 [[nodiscard]] bool fold_tallies(const Folding &folding);
+[[nodiscard]] bool fold_weighted(const Folding &folding);
 
 /* The tree keeps the members in order, so it also serves a reduction that only selects one. */
 inline bool may_use_tree(const strew_problem &problem) {
@@ -30,8 +31,8 @@ inline bool may_use_tree(const strew_problem &problem) {
          strew_is_extreme(problem.reduction) || strew_is_assignment(problem.reduction);
 }
 
-template <class Rule, int kWidth>
-Tree grow_tree(Device &device, Fold<Rule, kWidth> fold) {
+template <class Kernel>
+Tree grow_tree(Device &device, Kernel fold) {
   const Groups &groups = fold.operands.updates.groups;
   Tree &tree = fold.tree;
   tree.fan_in_bits = device.thresholds.fan_in_bits;
@@ -40,22 +41,33 @@ Tree grow_tree(Device &device, Fold<Rule, kWidth> fold) {
     const int shift = (tree.top + 1) * tree.fan_in_bits;
     if (groups.longest >> shift < 2) break;
     fold.map = ThreadMap(groups.updates >> shift, fold.operands.strips.count, false);
-    tree.levels[tree.top + 1] =
-        device.allocate<typename Fold<Rule, kWidth>::Partial>(fold.map.count);
-    device.launch(fold.map.count, fold);
+    tree.levels[tree.top + 1] = device.allocate<typename Kernel::Partial>(fold.map.count);
+    device.launch_blocks(fold.grid(), fold);
   }
   return tree;
 }
 
-inline HotGroups allocate_hot_groups(Device &device, const Job &job, const Groups &groups) {
+inline HotGroups describe_hot_groups(const Folding &folding, const Strips &strips,
+                                     int64_t strip_bytes, int width) {
   constexpr int64_t kSectorBytes = 32; /* A scattered load moves at least this much. */
-  const Thresholds &thresholds = job.thresholds;
-  const int64_t slice_bytes = std::max(job.layout.slice_bytes(), kSectorBytes);
-  const auto bytes = static_cast<strew_int128>(groups.updates) * slice_bytes;
-  const int64_t shortest = std::max(thresholds.shortest_hot,
-                                    static_cast<int64_t>(bytes / thresholds.bytes_per_hot_update));
-  if (groups.longest < shortest) return {};
-  return {shortest, device.allocate_word(0), device.allocate<int64_t>(groups.updates / shortest)};
+  const Thresholds &thresholds = folding.job.thresholds;
+  const Groups &groups = folding.updates.groups;
+  const int64_t bytes =
+      strew_mul_saturate(groups.updates, std::max(folding.job.layout.slice_bytes(), kSectorBytes));
+  HotGroups hot;
+  hot.shortest = int64_t{1} << strew_bits_for(
+                     std::max(thresholds.shortest_hot, bytes / thresholds.bytes_per_hot_update));
+  if (groups.longest < hot.shortest) return {};
+  hot.most_bits = strew_bits_for(std::min<int64_t>(strips.count, kFoldThreads / width));
+  hot.fewest_bits = std::min(hot.most_bits, strew_bits_for(kSectorBytes / strip_bytes));
+  hot.most_phases = std::max<int64_t>(bytes / thresholds.bytes_per_phase, 1);
+  hot.samples = strew_divide_up(groups.updates, hot.shortest);
+  hot.turns = std::min(strew_divide_up(strips.count * strip_bytes, thresholds.turn_bytes),
+                       std::max<int64_t>(INT32_MAX / hot.samples, 1));
+  hot.blocks =
+      std::min(hot.samples * hot.turns,
+               thresholds.hot_blocks * platform::limits(folding.device.env).multiprocessors);
+  return hot;
 }
 
 /* Which kernels are compiled for a rule, besides the one that folds an element at a time. Without
@@ -73,25 +85,17 @@ void launch_fold(const Folding &folding, const Rule &rule) {
     }
   }
 
-  Operands operands = {updates, target, slice.cut(kWidth * kElementBytes),
-                       job.problem.include_self};
-  Fold<Rule, kWidth> fold = {operands, rule, job.problem.positions};
+  constexpr bool kHasChains = (kExtras & kChains) != 0;
+  const Strips strips = slice.cut(kWidth * kElementBytes);
+  Fold<Rule, kWidth, kHasChains> fold = {
+      {updates, target, strips, job.problem.include_self}, rule, job.problem.positions};
   if (may_use_tree(job.problem)) {
     fold.tree = grow_tree(device, fold);
-  } else if ((kExtras & kChains) != 0) {
-    fold.hot = allocate_hot_groups(device, job, updates.groups);
+  } else if (kHasChains) {
+    fold.hot = describe_hot_groups(folding, strips, kWidth * kElementBytes, kWidth);
   }
-  fold.map = operands.strips.map(updates.groups.count, kTarget, job.layout.keys.unit);
-  writes.add(fold.map.count, fold);
-
-  if constexpr ((kExtras & kChains) != 0) {
-    if (!fold.hot.count) return;
-    operands.strips = slice.cut(kElementBytes);
-    const int64_t tasks_per_group = strew_divide_up(operands.strips.count, Chain<Rule>::kColumns);
-    const int64_t most_tasks = updates.groups.updates / fold.hot.shortest * tasks_per_group;
-    writes.add_blocks({std::min(most_tasks, job.thresholds.most_blocks)},
-                      Chain<Rule>{operands, rule, fold.hot, tasks_per_group});
-  }
+  fold.map = strips.map(updates.groups.count, kTarget, job.layout.keys.unit);
+  writes.add_blocks(fold.grid(), fold);
 }
 
 } // namespace strew

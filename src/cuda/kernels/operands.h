@@ -34,22 +34,20 @@ struct Operands {
     return target.cells[key] + at.offsets.of[kTarget];
   }
 
-  /* Only float32 and float64 can have weights. */
-  template <class Element>
-  STREW_KERNEL Element weight(int64_t update) const {
-    if constexpr (std::is_floating_point_v<Element>) {
-      if (updates.weights) return static_cast<const Element *>(updates.weights)[update];
-    }
-    assert(!updates.weights);
-    return Element{};
+  template <class Rule>
+  STREW_KERNEL typename Rule::Element weight(int64_t update) const {
+    using Element = typename Rule::Element;
+    assert(Rule::kWeighs == (updates.weights != nullptr));
+    return Rule::kWeighs ? static_cast<const Element *>(updates.weights)[update] : Element{};
   }
 
-  template <class Element>
-  STREW_KERNEL Element weigh(Element value, Element weight) const {
-    if constexpr (std::is_floating_point_v<Element>) {
-      if (updates.weights) return value * weight;
+  template <class Rule, class Strip>
+  STREW_KERNEL static Strip weigh(Strip strip, typename Rule::Element weight) {
+    if constexpr (Rule::kWeighs) {
+      STREW_UNROLL
+      for (auto &value : strip.elements) value *= weight;
     }
-    return value;
+    return strip;
   }
 };
 

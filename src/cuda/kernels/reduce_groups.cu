@@ -27,6 +27,7 @@ struct EndRoute {
 bool fold(const Folding &folding) {
   if (!strew_is_plain(&folding.job.problem)) return fold_tallies(folding);
   if (folding.job.problem.positions) return fold_positions(folding);
+  if (folding.updates.weights) return fold_weighted(folding);
   return fold_floats(folding) || fold_integers(folding);
 }
 

@@ -16,6 +16,8 @@ struct AnyRule {
   using Element = typename Format::Element;
   using Accumulator = typename Format::Accumulator;
   static constexpr bool kFindsPositions = false;
+  static constexpr bool kPicksSteps = true;
+  static constexpr bool kWeighs = false;
 
   strew_lift lift_step;
   strew_combine combine_step;
@@ -47,6 +49,7 @@ template <class Format>
 struct SumRule : AnyRule<Format> {
   using typename AnyRule<Format>::Element;
   using typename AnyRule<Format>::Accumulator;
+  static constexpr bool kPicksSteps = false;
 
   explicit SumRule(const strew_reduction &reduction) : AnyRule<Format>(reduction) {
     assert(is_sum_or_mean(reduction));
@@ -58,6 +61,12 @@ struct SumRule : AnyRule<Format> {
   STREW_KERNEL Accumulator combine(Accumulator earlier, Accumulator later) const {
     return Format::combine(STREW_COMBINE_SUM, earlier, later);
   }
+};
+
+/* Each update is first multiplied by its weight. Weights take registers, so others go without. */
+template <class Rule>
+struct Weighted : Rule {
+  static constexpr bool kWeighs = true;
 };
 
 /* Whether `later` takes the place of `earlier` in a real min or max. The first NaN stays. */
@@ -81,6 +90,8 @@ struct PositionRule {
     int64_t position;
   };
   static constexpr bool kFindsPositions = true;
+  static constexpr bool kPicksSteps = true;
+  static constexpr bool kWeighs = false;
 
   strew_combine combine_step;
 

@@ -17,7 +17,7 @@
  *   block.number, block.count  say which of the launch's blocks it is.
  *   Block::Each<T> x           holds a T for each thread, which is x[thread].
  *   block.run(step)            calls step(thread) on every thread, with a barrier after it.
- *   block.prepare(step)        has no barrier, so its step writes only to an Each.
+ *   block.prepare(step)        has no barrier, so no thread may read what another writes in it.
  *   block.any(step)            is `run`, and says whether the step returned true on any thread.
  *   block.scan(x)              makes each x the sum of those before it, and returns the sum of all.
  *   block.rank(ranking, x, each, bits)

@@ -190,6 +190,8 @@ inline void atomic_add_four(float *cells, const float (&values)[4]) {
   for (int i = 0; i < 4; i++) atomic_add(cells + i, values[i]);
 }
 
+inline int lowest_bit(int64_t bits) { return __builtin_ctzll(bits); }
+
 inline uint64_t multiply_high(uint64_t a, uint64_t b) {
   return static_cast<uint64_t>(__uint128_t{a} * b >> 64);
 }

@@ -126,6 +126,8 @@ STREW_KERNEL void atomic_add_four(float *cells, const float (&values)[4]) {
 #endif
 }
 
+STREW_KERNEL int lowest_bit(int64_t bits) { return __ffsll(bits) - 1; }
+
 STREW_KERNEL uint64_t multiply_high(uint64_t a, uint64_t b) { return __umul64hi(a, b); }
 
 } // namespace strew::platform
