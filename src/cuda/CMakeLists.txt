@@ -42,7 +42,7 @@ set_target_properties(strew_cuda PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/src)
 # nvcc spends about two seconds on the headers of each file, so the small files are compiled as one
 # (from CMake 3.31 on). The slow ones stay apart, to compile in parallel.
-file(GLOB slow_sources kernels/fold_*.cu platform/gpu/sort.cu)
+file(GLOB slow_sources kernels/fold_*.cu strategies/tiles.cu platform/gpu/sort.cu)
 set_source_files_properties(${slow_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # These give the CPU's bits: no fused multiply-add, no flushed subnormals, and exact division.
 target_compile_options(strew_cuda PRIVATE

@@ -63,7 +63,8 @@ strew_status run_step(const strew_env *env, const strew_problem *problem) {
       env->probe->strategy = strategy.name;
       env->probe->isa = "cuda";
     }
-    if (job.check.can_hand_over() && strategy.takes_check && strategy.takes_check(job)) {
+    if (job.check.can_hand_over() && !strew_is_dry_run(env) && strategy.takes_check &&
+        strategy.takes_check(job)) {
       job.check.hand_over();
     } else {
       job.check.open(device);

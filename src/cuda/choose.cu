@@ -18,6 +18,13 @@ bool has_many_or_short_lanes(const Job &job) {
          job.layout.entries_per_lane <= job.thresholds.few_updates;
 }
 
+/* Atomics beat them wherever the order is free. */
+bool suits_tiles(const Job &job) {
+  const bool is_tiny = job.layout.entries() <= job.thresholds.tile_entries;
+  return is_tiny ||
+         (!kAtomic.can_run(job) && !(kLanes.can_run(job) && job.layout.entries_per_lane == 1));
+}
+
 struct Candidate {
   const Strategy *strategy;
   bool (*suits)(const Job &);
@@ -27,6 +34,7 @@ struct Candidate {
 constexpr Candidate kCandidates[] = {
     {&kStore, always},
     {&kPlanned, always},
+    {&kTiles, suits_tiles},
     {&kWinner, always},
     {&kVectorAtomic, is_small},
     {&kAtomic, is_small_or_narrow},

@@ -34,7 +34,8 @@ add_library(simulator SHARED ${backend_sources} ${root}/src/core/problem.c simul
 set_target_properties(simulator PROPERTIES
   C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 # As in the real build, the small files are compiled as one and the slow ones in parallel.
-file(GLOB separate_sources ${root}/src/cuda/kernels/fold_*.cu simulator/platform.cpp)
+file(GLOB separate_sources ${root}/src/cuda/kernels/fold_*.cu ${root}/src/cuda/strategies/tiles.cu
+     simulator/platform.cpp)
 set_source_files_properties(${separate_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(simulator PRIVATE . simulator ${root}/src ${root}/include)
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)

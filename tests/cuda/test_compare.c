@@ -5,8 +5,8 @@
 
 #include "support.h"
 
-static const char *const strategies[] = {"gather", "store", "planned",       "winner",
-                                         "atomic", "lanes", "vector_atomic", "sorted"};
+static const char *const strategies[] = {"gather", "store",         "planned", "winner", "atomic",
+                                         "lanes",  "vector_atomic", "tiles",   "sorted"};
 
 typedef struct campaign {
   case_limits limits;

@@ -2,8 +2,11 @@
 
 #include <cstdarg>
 #include <cstdio>
+#include <utility>
 
 namespace strew {
+
+constexpr int64_t kAlignment = 256;
 
 void fail(const strew_env &env, strew_status status, const char *format, ...) {
   va_list arguments;
@@ -50,10 +53,22 @@ void *Device::allocate(int64_t count, size_t element_bytes) {
   if (__builtin_mul_overflow(std::max<int64_t>(count, 1), element_bytes, &bytes)) {
     fail(env, STREW_ERROR_MEMORY, "out of memory: the size of the scratch needed overflows");
   }
+  if (bytes <= reserved_bytes_) {
+    reserved_bytes_ -= strew_round_up(bytes, kAlignment);
+    return std::exchange(reserve_, reserve_ + strew_round_up(bytes, kAlignment));
+  }
   /* The list grows first, so that its own failure cannot leak memory. */
   Allocation &allocation = allocations_.emplace_back();
   allocation = allocate_memory(env, static_cast<size_t>(bytes));
   return allocation.memory;
+}
+
+void Device::reserve(int64_t bytes, int arrays) {
+  /* In miniature the arrays stay apart, so that the tests see an overrun of each. */
+  if (env.probe && env.probe->miniature) return;
+  bytes = strew_round_up(bytes, kAlignment) + arrays * kAlignment;
+  reserve_ = allocate<char>(bytes);
+  reserved_bytes_ = bytes;
 }
 
 Words Device::allocate_words(int64_t count, int64_t largest) {

@@ -43,6 +43,9 @@ class Device {
   }
   Words allocate_words(int64_t count, int64_t largest);
 
+  /* Makes one allocation of the next `arrays`, which have `bytes` in all. They cannot be kept. */
+  void reserve(int64_t bytes, int arrays);
+
   /* One word of scratch, with every byte set to `byte`. */
   uint64_t *allocate_word(int byte);
 
@@ -77,6 +80,8 @@ class Device {
 
   int previous_device_;
   std::vector<Allocation> allocations_;
+  char *reserve_ = nullptr;
+  int64_t reserved_bytes_ = 0;
 };
 
 } // namespace strew

@@ -23,6 +23,7 @@ char *values_on_device(Device &device, const strew_problem &problem) {
 Job::Job(Device &device, const strew_problem &own_problem)
     : problem(own_problem),
       thresholds(device.thresholds),
+      limits(platform::limits(device.env)),
       check(device, problem),
       layout(problem, values_on_device(device, problem)) {}
 
@@ -31,8 +32,7 @@ Target Job::target(bool visits_every_key) const {
     return {layout.keys, layout.keys, Pattern(), false};
   const strew_view &data = *problem.data;
   if (data.on_host) return {layout.keys, {}, Pattern(data.data, layout.slice.element_bytes), true};
-  return {
-      layout.keys, {data.data, problem.terms[0].data_stride, layout.keys.count}, Pattern(), true};
+  return {layout.keys, layout.data, Pattern(), true};
 }
 
 } // namespace strew

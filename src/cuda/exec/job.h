@@ -21,6 +21,7 @@ struct Job {
 
   const strew_problem &problem;
   const Thresholds &thresholds;
+  const platform::Limits limits;
   Check check;
   const Layout layout;
 

@@ -60,6 +60,14 @@ void number_slots(Layout &layout, char *values) {
   layout.slot_origin = origin_of(axes, layout.slots);
 }
 
+/* Whether the keys have no gaps, and number the data's slices as they do the target's. */
+bool mirrors_target(const Layout &layout, const strew_problem &problem) {
+  const auto is_mirrored = [](const strew_loop *lane) { return lane->data == lane->target; };
+  return layout.keys.count * layout.slice.count() == problem.out->count &&
+         problem.terms[0].data_stride == problem.terms[0].stride && !problem.data->on_host &&
+         std::all_of(layout.lane_loops.begin(), layout.lane_loops.end(), is_mirrored);
+}
+
 uint64_t address_bits(const char *address, int64_t stride) {
   return reinterpret_cast<uintptr_t>(address) | static_cast<uint64_t>(stride);
 }
@@ -87,13 +95,15 @@ Layout::Layout(const strew_problem &problem, char *values) {
                        (problem.source ? problem.source->index.stride : 0);
   slice.is_pattern[kValues] = problem.values_on_host;
 
-  can_copy_data = problem.data && problem.covers_out && keys_are_indices;
+  can_copy_data =
+      problem.data && problem.covers_out && (keys_are_indices || mirrors_target(*this, problem));
   if (can_copy_data) {
     slice_from_data = slice;
     slice_from_data.is_pattern[kData] = problem.data->on_host;
     if (!problem.data->on_host) {
-      slice_from_data.address_bits |=
-          address_bits(problem.data->data, problem.terms[0].data_stride);
+      data = {problem.data->data + (keys.first - problem.target),
+              keys_are_indices ? problem.terms[0].data_stride : keys.unit, keys.count};
+      slice_from_data.address_bits |= address_bits(data.first, data.unit);
     }
     slice_from_data.simplify();
   }

@@ -50,6 +50,8 @@ struct Layout {
   Slice slice_from_data;
   /* A kernel that visits every key can copy the data to the output as it goes. */
   bool can_copy_data;
+  Numbering data =
+      {}; /* These are the data's slices by key, if it can and they are on the device. */
 
   int64_t entries() const { return lanes * entries_per_lane; }
   int64_t slice_bytes() const { return slice.count() * slice.element_bytes; }

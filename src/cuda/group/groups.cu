@@ -1,20 +1,19 @@
 #include "cuda/group/groups.h"
 
+#include "cuda/group/bin_sort.h"
+
 namespace strew {
 namespace {
 
 struct WritePairs {
   GroupRequest request;
+  int64_t dropped_key;
   Pairs pairs;
 
   STREW_KERNEL void operator()(int64_t i) const {
     const Entries::Fetched entry = request.entries.fetch(i);
-    const Filter &filter = request.filter;
-    const bool passes = filter.index.resolve(filter.index.fetch(i * filter.stride)) >= 0;
-    const int64_t key = request.entries.key(entry);
-    /* Without `may_drop`, the sort has no bit for the key `key_count`. Only a bad index would need
-     * it then, and since that fails the call, the last valid key will do. */
-    pairs.keys.set(i, key >= 0 && passes ? key : request.key_count - !request.may_drop);
+    const int64_t key = request.key(entry, request.filter.fetch(i));
+    pairs.keys.set(i, key < 0 ? dropped_key : key);
     pairs.payloads.set(i, entry.slot);
   }
 };
@@ -71,10 +70,12 @@ Groups find_groups(Device &device, Pairs sorted, int64_t updates, int64_t key_co
 }
 
 Groups sort_into_groups(Device &device, const GroupRequest &request) {
+  if (suits_bin_sort(device.thresholds, request))
+    return bin_sort(device, request, nullptr, nullptr);
   const int64_t updates = request.entries.count;
   const int64_t largest = std::max(request.key_count, request.slot_count);
   Pairs pairs = {device.allocate_words(updates, largest), device.allocate_words(updates, largest)};
-  device.launch(updates, WritePairs{request, pairs});
+  device.launch(updates, WritePairs{request, request.dropped_key(), pairs});
   const int bits = strew_bits_for(request.key_count + request.may_drop);
   if (updates > 1 && bits > 0) device.sort(pairs, updates, bits);
   return find_groups(device, pairs, updates, request.key_count, request.dense);

@@ -49,6 +49,8 @@ struct Groups {
 struct Filter {
   Index index;
   int64_t stride;
+
+  STREW_KERNEL uint64_t fetch(int64_t entry) const { return index.fetch(entry * stride); }
 };
 
 struct GroupRequest {
@@ -58,6 +60,17 @@ struct GroupRequest {
   int64_t slot_count;
   bool may_drop;
   bool dense;
+  bool outlives_call = false;
+
+  /* Returns -1 if the entry is dropped. */
+  STREW_KERNEL int64_t key(const Entries::Fetched &entry, uint64_t filter_value) const {
+    const int64_t own = entries.key(entry);
+    return filter.index.resolve(filter_value) >= 0 ? own : -1;
+  }
+
+  /* Without `may_drop`, a sort has no bit for the key `key_count`. Only a bad index would need it
+   * then, and since that fails the call, the last valid key will do. */
+  int64_t dropped_key() const { return key_count - !may_drop; }
 };
 
 /* Whether a start for every key is worth its cost in time and memory. */

@@ -121,9 +121,10 @@ void plan_index(Device &device, const strew_term &term, strew_plan &plan) {
     GroupRequest request = {
         {}, {}, plan.size, plan.count, plan.has_drops, can_be_dense(plan.size, plan.count)};
     request.entries.nest.wrap(plan.count, {0, 1, sizeof(int64_t)});
-    request.entries.index = Index(keys);
+    request.entries.index = Index(Words{keys, true});
     request.entries.key_stride = 1;
     request.entries.count = plan.count;
+    request.outlives_call = true;
     groups = sort_into_groups(device, request);
   }
   if (finding) close_finding(device, finding, {term}, {}, &finding->error);

@@ -5,19 +5,31 @@
 namespace strew {
 namespace {
 
-/* Adds what one term contributes to the key of each entry. */
-struct AddTerm {
-  Nest<1> nest;
-  Index index;
-  int64_t stride;
+/* Adds what some terms contribute to the key of each entry. More would not fit the arguments. */
+struct AddTerms {
+  static constexpr int kTerms = 3;
+
+  Nest<kTerms> nest;
+  Index indices[kTerms];
+  int64_t strides[kTerms];
   int64_t origin;
-  bool is_first;
-  int64_t *keys;
+  Index before; /* It reads the keys so far. */
+  Words keys;
 
   STREW_KERNEL void operator()(int64_t entry) const {
-    const int64_t position = index.resolve(index.fetch(nest.at(entry).of[0]));
-    const int64_t key = is_first ? origin : keys[entry];
-    keys[entry] = position < 0 || key < 0 ? -1 : key + position * stride;
+    const Nest<kTerms>::Offsets at = nest.at(entry);
+    uint64_t fetched[kTerms];
+    STREW_UNROLL
+    for (int t = 0; t < kTerms; t++) fetched[t] = indices[t].fetch(at.of[t]);
+    int64_t key = before.resolve(before.fetch(entry * (keys.wide ? 8 : 4)));
+    bool is_dropped = key < 0;
+    STREW_UNROLL
+    for (int t = 0; t < kTerms; t++) {
+      const int64_t position = indices[t].resolve(fetched[t]);
+      is_dropped |= position < 0;
+      key += position * strides[t];
+    }
+    keys.set(entry, !is_dropped ? origin + key : keys.wide ? -1 : int64_t{UINT32_MAX});
   }
 };
 
@@ -51,28 +63,42 @@ std::vector<const strew_loop *> entry_loops(const Layout &layout, EntryOrder ord
 }
 
 Index term_index(Device &device, const Job &job, const strew_term &term) {
-  return term.index ? Index(term, job.check.word()) : Index(list_mask(device, term));
+  return term.index ? Index(term, job.check.word()) : Index(Words{list_mask(device, term), true});
 }
 
-/* One launch for each term keeps the arguments of every kernel small, whatever the rank. */
-Index sum_terms(Device &device, const Job &job, const std::vector<const strew_loop *> &loops) {
+Words sum_terms(Device &device, const Job &job, const std::vector<const strew_loop *> &loops) {
   const Layout &layout = job.layout;
-  auto *keys = device.allocate<int64_t>(layout.entries());
-  for (int t = 0; t < job.problem.term_count; t++) {
-    const strew_term &term = job.problem.terms[t];
-    AddTerm add = {};
-    for (const strew_loop *loop : loops) add.nest.wrap(loop->count, {loop->index[t]});
-    add.index = term_index(device, job, term);
-    add.stride = term.stride / layout.keys.unit;
-    add.origin = layout.terms_key_origin;
-    add.is_first = t == 0;
+  const Words keys = device.allocate_words(layout.entries(), layout.keys.count);
+  for (int first = 0; first < job.problem.term_count; first += AddTerms::kTerms) {
+    const int count = std::min(job.problem.term_count - first, AddTerms::kTerms);
+    AddTerms add = {};
+    for (const strew_loop *loop : loops) {
+      std::array<int64_t, AddTerms::kTerms> strides = {};
+      std::copy_n(loop->index + first, count, strides.begin());
+      add.nest.wrap(loop->count, strides);
+    }
+    for (int t = 0; t < count; t++) {
+      const strew_term &term = job.problem.terms[first + t];
+      add.indices[t] = term_index(device, job, term);
+      add.strides[t] = term.stride / layout.keys.unit;
+    }
+    add.origin = first == 0 ? layout.terms_key_origin : 0;
+    if (first > 0) add.before = Index(keys);
     add.keys = keys;
     device.launch(layout.entries(), add);
   }
-  return Index(keys);
+  return keys;
 }
 
 } // namespace
+
+OuterLanes outer_lanes(const Layout &layout) {
+  const OuterLanes none = {1, layout.keys.count};
+  if (layout.lane_loops.empty()) return none;
+  const strew_loop &outermost = *entry_loops(layout, EntryOrder::kAsInMemory).back();
+  const OuterLanes lanes = {outermost.count, outermost.target / layout.keys.unit};
+  return lanes.count * lanes.keys >= layout.keys.count ? lanes : none;
+}
 
 Entries list_entries(Device &device, const Job &job, EntryOrder order) {
   const strew_problem &problem = job.problem;
@@ -84,15 +110,17 @@ Entries list_entries(Device &device, const Job &job, EntryOrder order) {
   entries.slot_origin = layout.slot_origin;
   entries.key_origin = layout.lanes_key_origin;
   entries.key_stride = 1;
+  int64_t packed_stride = 0;
   if (is_summed) {
-    entries.index = sum_terms(device, job, loops);
+    const Words keys = sum_terms(device, job, loops);
+    entries.index = Index(keys);
+    packed_stride = static_cast<int64_t>(keys.word_bytes());
   } else if (problem.term_count == 1) {
     entries.index = term_index(device, job, problem.terms[0]);
     entries.key_origin += layout.terms_key_origin;
     if (!layout.keys_are_indices) entries.key_stride = problem.terms[0].stride / layout.keys.unit;
   }
 
-  int64_t packed_stride = sizeof(int64_t);
   for (const strew_loop *loop : loops) {
     const int64_t key = loop->ordered ? 0 : loop->target / layout.keys.unit;
     const int64_t slot = layout.slots_are_entries ? 1 : loop->values / layout.slots.unit;

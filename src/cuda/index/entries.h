@@ -42,6 +42,14 @@ struct Entries {
 /* Both keep the entries of each lane in their order. */
 enum class EntryOrder { kAsInMemory, kLanesInnermost };
 
+/* Lanes that each have consecutive entries, in kAsInMemory order, and their own range of keys. */
+struct OuterLanes {
+  int64_t count;
+  int64_t keys; /* This is the length of each range. */
+};
+
+OuterLanes outer_lanes(const Layout &layout);
+
 /* A mask, or several terms, are first turned into a list of keys in scratch. */
 Entries list_entries(Device &device, const Job &job, EntryOrder order);
 

@@ -71,7 +71,7 @@ int64_t count_mask(Device &device, const strew_view &mask) {
   return device.read(chunks.trues_before, chunks.count);
 }
 
-const int64_t *list_mask(Device &device, const strew_term &term) {
+int64_t *list_mask(Device &device, const strew_term &term) {
   const Chunks chunks = count_chunks(device, *term.operand, term.mask.steps);
   auto *keys = device.allocate<int64_t>(term.mask.count);
   device.launch(chunks.count, ListTrues{chunks, term.mask.origin, keys});

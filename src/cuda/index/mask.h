@@ -9,7 +9,7 @@ namespace strew {
 int64_t count_mask(Device &device, const strew_view &mask);
 
 /* The list of keys that a mask term stands for, in scratch. */
-const int64_t *list_mask(Device &device, const strew_term &term);
+int64_t *list_mask(Device &device, const strew_term &term);
 
 } // namespace strew
 

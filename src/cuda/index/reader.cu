@@ -26,9 +26,10 @@ Index::Index(const strew_term &term, uint64_t *bad) : Index(*term.operand) {
   bad_ = strew::can_fail(term) ? bad : nullptr;
 }
 
-Index::Index(const int64_t *positions)
-    : data_(reinterpret_cast<const char *>(positions)),
-      sign_(sign_bit(STREW_INT64)),
-      extent_(INT64_MAX) {}
+Index::Index(Words positions)
+    : data_(static_cast<const char *>(positions.data)),
+      sign_(sign_bit(positions.wide ? STREW_INT64 : STREW_INT32)),
+      extent_(INT64_MAX),
+      bytes_(static_cast<int>(positions.word_bytes())) {}
 
 } // namespace strew

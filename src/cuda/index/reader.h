@@ -18,7 +18,7 @@ class Index {
   /* Under "raise", a value out of range sets `*bad`, and is then treated as dropped. */
   Index(const strew_term &term, uint64_t *bad);
   /* A packed list of positions, with -1 for what is dropped. */
-  explicit Index(const int64_t *positions);
+  explicit Index(Words positions);
 
   bool can_fail() const { return bad_ != nullptr; }
 

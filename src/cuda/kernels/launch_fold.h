@@ -35,7 +35,7 @@ template <class Kernel>
 Tree grow_tree(Device &device, Kernel fold) {
   const Groups &groups = fold.operands.updates.groups;
   Tree &tree = fold.tree;
-  tree.fan_in_bits = device.thresholds.fan_in_bits;
+  tree.fan_in_bits = static_cast<int>(device.thresholds.fan_in_bits);
   fold.grows_tree = true;
   for (; tree.top < Tree::kMostLevels; tree.top++) {
     const int shift = (tree.top + 1) * tree.fan_in_bits;
@@ -65,8 +65,7 @@ inline HotGroups describe_hot_groups(const Folding &folding, const Strips &strip
   hot.turns = std::min(strew_divide_up(strips.count * strip_bytes, thresholds.turn_bytes),
                        std::max<int64_t>(INT32_MAX / hot.samples, 1));
   hot.blocks =
-      std::min(hot.samples * hot.turns,
-               thresholds.hot_blocks * platform::limits(folding.device.env).multiprocessors);
+      std::min(hot.samples * hot.turns, thresholds.hot_blocks * folding.job.limits.multiprocessors);
   return hot;
 }
 

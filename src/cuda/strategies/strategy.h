@@ -18,7 +18,8 @@ struct Strategy {
   bool (*takes_check)(const Job &job) = nullptr;
 };
 
-extern const Strategy kGather, kStore, kPlanned, kWinner, kVectorAtomic, kAtomic, kLanes, kSorted;
+extern const Strategy kGather, kStore, kPlanned, kWinner, kVectorAtomic, kAtomic, kLanes, kTiles,
+    kSorted;
 
 } // namespace strew
 

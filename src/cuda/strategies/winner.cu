@@ -41,6 +41,25 @@ struct WinnerRoute {
   }
 };
 
+/* A row is an entry, which is better if those are fewer than the keys. */
+struct WinningEntryRoute {
+  Entries entries;
+  Words winners;
+  Numbering cells;
+  Numbering values;
+
+  using Fetched = Entries::Fetched;
+
+  STREW_KERNEL Fetched fetch(int64_t entry) const { return entries.fetch(entry); }
+
+  STREW_KERNEL Transfer transfer(int64_t row, const Fetched &entry, const SliceOffsets &at) const {
+    const int64_t key = entries.key(entry);
+    const bool wins = key >= 0 && winners[key] == row + 1;
+    /* The value is read even for a loser, so that its load need not wait for the winner's. */
+    return {wins ? cells[key] + at.of[kTarget] : nullptr, values[entry.slot] + at.of[kValues]};
+  }
+};
+
 /* The scratch has a word for each key, and must stay in proportion to the updates. */
 bool can_run_winner(const Job &job) {
   return only_copies(job.problem) &&
@@ -56,6 +75,12 @@ Prepared prepare_winner(Device &device, const Job &job, const Entries &entries) 
   const Target target = job.target(/*visits_every_key=*/true);
   Prepared prepared;
   prepared.has_read_indices = true;
+  if (!target.copies_data && entries.count < keys.count) {
+    const Layout &layout = job.layout;
+    move(prepared.writes, WinningEntryRoute{entries, winners, keys, layout.slots}, layout.slice,
+         {entries.count, kValues, layout.slots.unit}, Pattern{});
+    return prepared;
+  }
   prepared.copies_data = target.copies_data;
   move(prepared.writes, WinnerRoute{entries, winners, target, job.layout.slots},
        job.slice_of(target), {keys.count, kTarget, keys.unit}, target.fill);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <initializer_list>
 #include <type_traits>
 
 #include "core/backend.h"
@@ -42,12 +43,23 @@ template <class Kernel>
 constexpr int kResidentBlocks = std::min(Kernel::kBlocksAtOnce,
                                          kResidentThreads / Kernel::kThreads);
 
-/* __grid_constant__ lets a kernel index its own arrays without first copying them. Unless ptxas
- * is told how many blocks are enough, it spills registers to fit more. */
+/* From sm_90 on, a kernel may be set up while the one before it runs, and then waits here. */
+STREW_KERNEL void await_earlier_work() {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
+void start(const strew_env &env, const void *kernel, int64_t blocks, int threads,
+           size_t shared_bytes, std::initializer_list<const void *> arguments);
+
+/* __grid_constant__ lets a kernel index its own arrays without first copying them. */
 template <class Kernel>
-__global__ void __launch_bounds__(kBlockThreads, 3)
+__global__ void __launch_bounds__(kBlockThreads)
     run_threads(const __grid_constant__ Kernel kernel, const uint64_t *guard, int64_t first,
                 int64_t end) {
+  await_earlier_work();
   const int64_t thread = first + int64_t{blockIdx.x} * kBlockThreads + threadIdx.x;
   if (thread < end && !(guard && *guard)) kernel(thread);
 }
@@ -56,6 +68,7 @@ template <class Kernel>
 __global__ void __launch_bounds__(Kernel::kThreads, kResidentBlocks<Kernel>)
     run_blocks(const __grid_constant__ Kernel kernel, const uint64_t *guard) {
   extern __shared__ Vector shared[];
+  await_earlier_work();
   if (guard && *guard) return;
   kernel(Block<Kernel::kThreads>{blockIdx.x, gridDim.x},
          *reinterpret_cast<typename Kernel::Shared *>(shared));
@@ -65,9 +78,8 @@ template <class Kernel>
 void launch(const strew_env &env, const uint64_t *guard, int64_t threads, const Kernel &kernel) {
   for (int64_t first = 0; first < threads; first += kMostBlocks * kBlockThreads) {
     const int64_t blocks = std::min((threads - first - 1) / kBlockThreads + 1, kMostBlocks);
-    run_threads<<<static_cast<unsigned>(blocks), kBlockThreads, 0, stream_of(env)>>>(
-        kernel, guard, first, threads);
-    check(env, cudaGetLastError(), "launching a kernel");
+    start(env, reinterpret_cast<const void *>(run_threads<Kernel>), blocks, kBlockThreads, 0,
+          {&kernel, &guard, &first, &threads});
   }
 }
 
@@ -83,9 +95,8 @@ void launch_blocks(const strew_env &env, const uint64_t *guard, int64_t blocks, 
     allow_all_shared_memory(env, reinterpret_cast<const void *>(run_blocks<Kernel>));
     allowed_device = env.device.id;
   }
-  run_blocks<<<static_cast<unsigned>(blocks), Kernel::kThreads, bytes, stream_of(env)>>>(kernel,
-                                                                                         guard);
-  check(env, cudaGetLastError(), "launching a kernel");
+  start(env, reinterpret_cast<const void *>(run_blocks<Kernel>), blocks, Kernel::kThreads, bytes,
+        {&kernel, &guard});
 }
 
 /* Orders this thread's writes as the host sees them. */

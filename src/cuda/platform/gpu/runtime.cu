@@ -161,20 +161,54 @@ void leave_device(const strew_env &env, int previous) noexcept {
   if (std::max(previous, 0) != env.device.id) restore_device(previous);
 }
 
-Limits limits(const strew_env &env) {
+namespace {
+
+/* It is compiled for the same architectures as every other kernel. */
+__global__ void witness() {}
+
+struct Abilities {
+  Limits limits;
+  bool overlaps_launches;
+};
+
+const Abilities &abilities(const strew_env &env) {
   constexpr int kStaticBytes = 1024; /* This is for what a Block declares itself. */
   thread_local int device = kNoDevice;
-  thread_local Limits known;
+  thread_local Abilities known;
   if (device == env.device.id) return known;
   const auto ask = [&](cudaDeviceAttr attribute) {
     int value = 0;
     check(env, cudaDeviceGetAttribute(&value, attribute, env.device.id), "asking about a device");
     return value;
   };
-  known = {ask(cudaDevAttrMultiProcessorCount),
-           ask(cudaDevAttrMaxSharedMemoryPerBlockOptin) - kStaticBytes};
+  cudaFuncAttributes image;
+  check(env, cudaFuncGetAttributes(&image, witness), "looking for kernels");
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  /* A graph can hold overlapping launches from CUDA 12.3 on. */
+  known = {{ask(cudaDevAttrMultiProcessorCount),
+            ask(cudaDevAttrMaxSharedMemoryPerBlockOptin) - kStaticBytes},
+           image.ptxVersion >= 90 && std::min(driver, CUDART_VERSION) >= 12030};
   device = env.device.id;
   return known;
+}
+
+} // namespace
+
+Limits limits(const strew_env &env) { return abilities(env).limits; }
+
+void start(const strew_env &env, const void *kernel, int64_t blocks, int threads,
+           size_t shared_bytes, std::initializer_list<const void *> arguments) {
+  cudaLaunchAttribute overlap = {cudaLaunchAttributeProgrammaticStreamSerialization};
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t launch = {dim3(static_cast<unsigned>(blocks)),
+                                     dim3(threads),
+                                     shared_bytes,
+                                     stream_of(env),
+                                     &overlap,
+                                     abilities(env).overlaps_launches ? 1U : 0U};
+  check(env, cudaLaunchKernelExC(&launch, kernel, const_cast<void **>(arguments.begin())),
+        "launching a kernel");
 }
 
 void allow_all_shared_memory(const strew_env &env, const void *kernel) {
