@@ -9,6 +9,15 @@ bool is_small(const Job &job) {
   return job.layout.entries() * job.layout.slice_bytes() <= job.thresholds.small_bytes;
 }
 
+bool suits_vector_atomic(const Job &job) {
+  const Layout &layout = job.layout;
+  const bool is_modest =
+      layout.slice_bytes() <= job.thresholds.uncontended_slice_bytes ||
+      layout.entries() * layout.slice_bytes() <= job.thresholds.uncontended_bytes;
+  return is_small(job) ||
+         (is_modest && layout.entries() / kUncontendedEntriesPerKey <= layout.keys.count);
+}
+
 bool is_small_or_narrow(const Job &job) {
   return is_small(job) || job.layout.slice_bytes() < job.thresholds.wide_slice_bytes;
 }
@@ -36,7 +45,7 @@ constexpr Candidate kCandidates[] = {
     {&kPlanned, always},
     {&kTiles, suits_tiles},
     {&kWinner, always},
-    {&kVectorAtomic, is_small},
+    {&kVectorAtomic, suits_vector_atomic},
     {&kAtomic, is_small_or_narrow},
     {&kLanes, has_many_or_short_lanes},
     {&kSorted, always},

@@ -1,5 +1,4 @@
-/* Every size at which the back end changes its method. They are estimates for an H100 (132
- * multiprocessors, 3 TB/s, 0.6 us to memory), and none has been measured. */
+/* Every size at which the back end changes its method. They were set on an H200. */
 #ifndef STREW_CUDA_THRESHOLDS_H
 #define STREW_CUDA_THRESHOLDS_H
 
@@ -18,6 +17,10 @@ struct Thresholds {
   int64_t wide_slice_bytes = 64;
   /* For updates of up to this size, a sort costs more than even a contended row of atomics. */
   int64_t small_bytes = 1 << 24;
+  /* With few updates for each key, vector atomics also win up to this size, or on rows this short.
+   */
+  int64_t uncontended_bytes = 1 << 26;
+  int64_t uncontended_slice_bytes = 128;
   /* This many blocks fill the device several times over. */
   int64_t most_blocks = 1024;
   /* This many atomic updates repay a block for clearing and flushing its cache. */
@@ -25,10 +28,10 @@ struct Thresholds {
 
   /* A group is hot if one thread would take longer over it than the device over everything else:
    * one update for every so many bytes of all updates, but at least `shortest_hot`. */
-  int64_t bytes_per_hot_update = 1 << 22;
-  int64_t shortest_hot = 32;
+  int64_t bytes_per_hot_update = 1 << 23;
+  int64_t shortest_hot = 64;
   /* A band of a hot group may wait for memory once for every so many bytes of all updates. */
-  int64_t bytes_per_phase = 1 << 25;
+  int64_t bytes_per_phase = 1 << 23;
   /* A hot group of the least length has a block for every so many bytes of a row. */
   int64_t turn_bytes = 512;
   /* Each multiprocessor has this many blocks that look for hot groups. */
@@ -36,8 +39,9 @@ struct Thresholds {
   /* Each level of the tree of partial results folds 2^this nodes of the level below. */
   int64_t fan_in_bits = 6;
 
-  /* Up to this many entries, bins sort faster than a radix sort of the whole. */
-  int64_t most_bin_sorted = 1 << 21;
+  /* Up to this many entries, bins sort faster than a radix sort of the whole. Beyond it, one
+   * block would also take too long over the bin of a hot key. */
+  int64_t most_bin_sorted = 1 << 19;
   /* This many entries are worth a bin, and so a block. */
   int64_t bin_entries = 256;
   int64_t most_bins = 512;
@@ -57,7 +61,8 @@ constexpr Thresholds kMiniature = [] {
   small.many_threads = 8;
   small.few_updates = 1;
   small.wide_slice_bytes = 32;
-  small.small_bytes = 256;
+  small.small_bytes = small.uncontended_bytes = 256;
+  small.uncontended_slice_bytes = 16;
   small.most_blocks = 3;
   small.smallest_task = 16;
   small.bytes_per_hot_update = small.bytes_per_phase = 1 << 10;
@@ -74,6 +79,9 @@ constexpr Thresholds kMiniature = [] {
 constexpr int64_t kDenseGroupsPerEntry = 2;
 constexpr int64_t kDenseWinnersPerEntry = 8;
 constexpr int64_t kDenseCellsPerEntry = 8;
+
+/* Up to this many entries for each key, atomics seldom wait for each other. */
+constexpr int64_t kUncontendedEntriesPerKey = 32;
 
 /* One binary search costs about as much as finding the boundaries among this many sorted keys. */
 constexpr int64_t kEntriesPerSearch = 4;

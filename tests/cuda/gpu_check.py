@@ -70,7 +70,7 @@ class Check:
             "memcheck": [
                 [*memcheck, tests, "--percent", "2", "compare_in_miniature", "hot_row_with"]
             ],
-            "racecheck": [[*racecheck, tests, "hot_row_with"]],
+            "racecheck": [[*racecheck, tests, "hot_row_with", "bins_of_every"]],
             "interop": [[*simulate, *pytest, "tests/cuda/python", "--ignore", streams]],
             "torch": [[*pytest, "tests/torch/test_cuda.py", *["--collect-only"] * self.rehearsing]],
             "cpu": [

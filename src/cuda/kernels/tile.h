@@ -128,7 +128,8 @@ struct FoldTile {
 
   static constexpr int kThreads = kBinThreads;
   static constexpr int kBlocksAtOnce = 2;
-  /* From this many updates for one thread, it pays to learn whether they are all of one cell. */
+  /* From this many updates for one thread, it pays to find those of one cell that follow each
+   * other. */
   static constexpr int kLongRun = 48;
 
   /* A total and then a tally for each cell follow this. */
@@ -136,7 +137,8 @@ struct FoldTile {
     BinThreads::Ranking ranking;
     Element values[kBatchItems];
     uint16_t cells[kBatchItems];
-    bool is_mixed[kBinThreads];
+    uint16_t run_starts[kBatchItems + 2];
+    uint16_t first_runs[kBinThreads];
     uint64_t word;
     typename Source::Shared source;
   };
@@ -254,32 +256,52 @@ struct FoldTile {
         shared.cells[place] = static_cast<uint16_t>(batch.keys[thread][j]);
         shared.values[place] = bit_cast<Element>(batch.payloads[thread][j]);
       });
-      shared.is_mixed[thread] = false;
       return starts[thread + 1] - starts[thread] >= kLongRun;
     });
-    if (has_long_runs) {
-      block.run([&](int thread) {
-        for (int i = thread + 1; i < starts[kThreads]; i += kThreads) {
-          const uint32_t cell = shared.cells[i];
-          const uint32_t before = shared.cells[i - 1];
-          if (cell != before && owner_of(cell) == owner_of(before))
-            shared.is_mixed[owner_of(cell)] = true;
-        }
-      });
-    }
+    if (has_long_runs) list_runs(block, shared);
     block.run([&](int thread) {
       const int end = starts[thread + 1];
-      if (has_long_runs && !shared.is_mixed[thread] && end > starts[thread]) {
-        const uint32_t cell = shared.cells[end - 1];
-        const int count = end - starts[thread];
-        return put(tile, cell,
-                   fold_run(rule, tile.totals[cell], shared.values + starts[thread], 1, count),
-                   count);
+      if (end - starts[thread] >= kLongRun) {
+        const uint16_t *next = shared.run_starts + shared.first_runs[thread];
+        for (int first = starts[thread]; first < end; first = *next) {
+          const uint32_t cell = shared.cells[first];
+          const int count = *++next - first;
+          put(tile, cell, fold_run(rule, tile.totals[cell], shared.values + first, 1, count),
+              count);
+        }
+        return;
       }
       for (int i = starts[thread]; i < end; i++) {
         const uint32_t cell = shared.cells[i];
         put(tile, cell, rule.combine(tile.totals[cell], rule.lift(shared.values[i], 0)), 1);
       }
+    });
+  }
+
+  /* A run is the updates of one cell that follow each other, whose total can stay in a register. */
+  STREW_KERNEL void list_runs(BinThreads block, Shared &shared) const {
+    const int count = shared.ranking.starts[kThreads];
+    const auto for_heads = [&](int thread, auto visit) {
+      STREW_UNROLL
+      for (int j = 0; j < kBatchEach; j++) {
+        const int i = thread * kBatchEach + j;
+        if (i < count && (i == 0 || shared.cells[i] != shared.cells[i - 1])) visit(i);
+      }
+    };
+    BinThreads::Each<uint32_t> runs;
+    block.prepare([&](int thread) {
+      runs[thread] = 0;
+      for_heads(thread, [&](int /*i*/) { runs[thread]++; });
+    });
+    const uint32_t total = block.scan(runs);
+    block.run([&](int thread) {
+      for_heads(thread, [&](int i) {
+        const uint32_t owner = owner_of(shared.cells[i]);
+        const auto run = static_cast<uint16_t>(runs[thread]++);
+        if (i == shared.ranking.starts[owner]) shared.first_runs[owner] = run;
+        shared.run_starts[run] = static_cast<uint16_t>(i);
+      });
+      if (thread == 0) shared.run_starts[total] = static_cast<uint16_t>(count);
     });
   }
 
