@@ -19,6 +19,7 @@ enum {
   FEW_LANES = 16,    /* Fewer than this make the rows of a grid too short. */
   FEW_ROWS = 64,     /* Fewer than this for a thread cannot be divided evenly by key. */
   MOST_SCANNERS = 4, /* Up to this many threads, all scanning the index beats partitioning it. */
+  FEWEST_TO_PARTITION = 6, /* This many threads partition scalars faster than one applies them. */
   NARROW_ROW_BYTES = 128
 };
 
@@ -65,9 +66,12 @@ static const strew_strategy *for_batches_apart(const strew_job *job) {
   return in_order(job);
 }
 
-/* Owners each read the whole index. */
+/* Owners each read the whole index, which costs little if it fits a core's cache. */
 static bool suits_owners(const strew_job *job) {
-  return job->executor.threads > 1 && job->executor.threads <= MOST_SCANNERS &&
+  bool is_short =
+      job->updates.count <= job->executor.thresholds.core_bytes / (int64_t)sizeof(int64_t);
+  return job->executor.threads > 1 &&
+         (job->executor.threads <= MOST_SCANNERS || (is_short && job->width > 1)) &&
          strew_owners.can_run(job);
 }
 
@@ -76,13 +80,17 @@ static const strew_strategy *for_scalars(const strew_job *job, const strew_sampl
   int64_t bytes = total_bytes(job);
   bool has_locality = sample->clusters || sample->has_runs || sample->is_skewed;
   bool counts_much = job->executor.threads > 1 && job->updates.count / 4 >= job->key_count;
+  bool meets_most_lines = job->updates.count >= bytes / STREW_LINE_BYTES;
+  if (job->executor.threads >= FEWEST_TO_PARTITION && meets_most_lines && !sample->has_runs &&
+      !sample->has_hot_key && strew_partition.can_run(job)) {
+    return &strew_partition;
+  }
   if (counts_much && bytes <= thresholds->shared_bytes && strew_paired.can_run(job)) {
     return &strew_paired;
   }
   if (bytes <= thresholds->shared_bytes || (has_locality && job->method.is_stateless)) {
     return in_order(job);
   }
-  bool meets_most_lines = job->updates.count >= bytes / STREW_LINE_BYTES;
   if (meets_most_lines && strew_partition.can_run(job)) return &strew_partition;
   return job->method.is_stateless && suits_owners(job) ? &strew_owners : in_order(job);
 }
