@@ -286,13 +286,39 @@ STREW_API strew_status strew_segment_reduce_arg(strew_context *context, const st
                                                 int64_t size, int64_t axis, strew_reduce reduce,
                                                 const strew_options *options);
 
-/* Reduces x[src_index[e]] * weights[e] into row dst_index[e], for a 2-D float32 or float64 `x`.
- * `weights` has the type of `x`, or is NULL. The default size is a plan's own, else len(x). */
+/* ---- Graphs: these take real floats, and widen halves to float32 before any arithmetic ---- */
+
+/* Reduces x[src_index[e]] * weights[e] into row dst_index[e]. `weights` is NULL, or has the type of
+ * `x` and, with trailing axes of length 1 added, broadcasts to the shape of x[src_index]. The
+ * default size is a plan's own, else len(x). */
 STREW_API strew_status strew_propagate(strew_context *context, const strew_tensor *out,
                                        const strew_tensor *x, const strew_tensor *src_index,
                                        const strew_tensor *dst_index, const strew_tensor *weights,
                                        int64_t size, strew_reduce reduce,
                                        const strew_options *options);
+
+/* The same for a min or max. `positions` is as in strew_segment_reduce_arg, and numbers the edges.
+ */
+STREW_API strew_status strew_propagate_arg(strew_context *context, const strew_tensor *out,
+                                           const strew_tensor *positions, const strew_tensor *x,
+                                           const strew_tensor *src_index,
+                                           const strew_tensor *dst_index,
+                                           const strew_tensor *weights, int64_t size,
+                                           strew_reduce reduce, const strew_options *options);
+
+/* Sums x[src_index[e]] * y[dst_index[e]] along the last axis. `x` and `y` have one type and a rank
+ * of at least 2, and differ at most in length. A dropped edge gives `fill`. */
+STREW_API strew_status strew_edge_dot(strew_context *context, const strew_tensor *out,
+                                      const strew_tensor *x, const strew_tensor *y,
+                                      const strew_tensor *src_index, const strew_tensor *dst_index,
+                                      const strew_options *options);
+
+/* The softmax of `src` within the groups of strew_segment_reduce, or with `is_log` its logarithm.
+ * The result has the shape of `src`, and a dropped element gives `fill`. */
+STREW_API strew_status strew_segment_softmax(strew_context *context, const strew_tensor *out,
+                                             const strew_tensor *src, const strew_tensor *index,
+                                             int64_t size, int64_t axis, bool is_log,
+                                             const strew_options *options);
 
 /* ---- Plans ---- */
 

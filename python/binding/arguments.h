@@ -21,6 +21,7 @@ typedef enum slot {
   ARG_BROADCAST,
   ARG_SIZE,
   ARG_RETURN_ARG,
+  ARG_LOG,
   ARG_UFUNC,
   ARG_ORIGIN,
   ARG_DTYPE,

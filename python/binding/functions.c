@@ -108,25 +108,57 @@ static PyObject *run_segment_reduce(call *c) {
                                            axis, reduce, &c->options.base));
 }
 
+/* This comes before the other operands, which would be blamed for not converting to this type. */
+static bool has_real_floats(call *c) {
+  pass_data_as_values(c);
+  if (strew_has_kind(c->data.tensor.dtype, STREW_KIND_FLOAT)) return true;
+  PyErr_Format(PyExc_TypeError, "%s must hold real floats, not %S",
+               parameter_name(c->form, ARG_DATA), c->data.descr);
+  return false;
+}
+
 static PyObject *run_propagate(call *c) {
   int64_t size = STREW_DEFAULT_SIZE;
   strew_reduce reduce = STREW_ADD;
   operand from, to, weights;
-  bool weighted = c->args[ARG_VALUES] && c->args[ARG_VALUES] != Py_None;
-  pass_data_as_values(c);
-  /* This comes before the weights, which would be blamed for not converting to this type. */
-  if (c->data.tensor.dtype != STREW_FLOAT32 && c->data.tensor.dtype != STREW_FLOAT64) {
-    return PyErr_Format(PyExc_TypeError, "x must be float32 or float64, not %S", c->data.descr);
-  }
-  if (!read_size(c->args[ARG_SIZE], &size) || !read_reduction(c, &reduce) ||
+  bool weighted = c->args[ARG_VALUES] && c->args[ARG_VALUES] != Py_None, return_arg = false;
+  if (!has_real_floats(c) || !read_size(c->args[ARG_SIZE], &size) || !read_reduction(c, &reduce) ||
+      !read_flag(c->args[ARG_RETURN_ARG], &return_arg) ||
       !load_argument(c, ARG_SOURCE_INDEX, ROLE_INDEX, &from) ||
       !load_argument(c, ARG_INDEX, ROLE_INDEX, &to) ||
       (weighted && !load_converted(c, ARG_VALUES, &weights)) || !enter_core(c)) {
     return NULL;
   }
+  const strew_tensor *x = &c->data.tensor, *factors = weighted ? &weights.tensor : NULL;
   return leave_core(
-      c, strew_propagate(c->context, out_tensor(c), &c->data.tensor, &from.tensor, &to.tensor,
-                         weighted ? &weights.tensor : NULL, size, reduce, &c->options.base));
+      c, return_arg ? strew_propagate_arg(c->context, out_tensor(c), NULL, x, &from.tensor,
+                                          &to.tensor, factors, size, reduce, &c->options.base)
+                    : strew_propagate(c->context, out_tensor(c), x, &from.tensor, &to.tensor,
+                                      factors, size, reduce, &c->options.base));
+}
+
+static PyObject *run_edge_dot(call *c) {
+  operand y, from, to;
+  if (!has_real_floats(c) || !load_same_type(c, ARG_VALUES, &y) ||
+      !load_argument(c, ARG_SOURCE_INDEX, ROLE_INDEX, &from) ||
+      !load_argument(c, ARG_INDEX, ROLE_INDEX, &to) || !enter_core(c)) {
+    return NULL;
+  }
+  return leave_core(c, strew_edge_dot(c->context, out_tensor(c), &c->data.tensor, &y.tensor,
+                                      &from.tensor, &to.tensor, &c->options.base));
+}
+
+static PyObject *run_segment_softmax(call *c) {
+  int64_t axis, size = STREW_DEFAULT_SIZE;
+  bool is_log = false;
+  operand index;
+  if (!has_real_floats(c) || !read_axis(c, &axis) || !read_size(c->args[ARG_SIZE], &size) ||
+      !read_flag(c->args[ARG_LOG], &is_log) || !load_argument(c, ARG_INDEX, ROLE_INDEX, &index) ||
+      !enter_core(c)) {
+    return NULL;
+  }
+  return leave_core(c, strew_segment_softmax(c->context, out_tensor(c), &c->data.tensor,
+                                             &index.tensor, size, axis, is_log, &c->options.base));
 }
 
 static bool read_origin(PyObject *given, int rank, int64_t *origin) {
@@ -241,7 +273,11 @@ FUNCTION(segment_reduce, run_segment_reduce, 2, 7, {"src", ARG_DATA}, {"index", 
          {"ddof", ARG_DDOF})
 FUNCTION(propagate, run_propagate, 3, 6, {"x", ARG_DATA}, {"src_index", ARG_SOURCE_INDEX},
          {"dst_index", ARG_INDEX}, {"size", ARG_SIZE}, {"weights", ARG_VALUES},
-         {"reduce", ARG_REDUCE}, {"fill", ARG_FILL}, ORDERED)
+         {"reduce", ARG_REDUCE}, {"fill", ARG_FILL}, {"return_arg", ARG_RETURN_ARG}, ORDERED)
+FUNCTION(edge_dot, run_edge_dot, 4, 4, {"x", ARG_DATA}, {"y", ARG_VALUES},
+         {"src_index", ARG_SOURCE_INDEX}, {"dst_index", ARG_INDEX}, READING)
+FUNCTION(segment_softmax, run_segment_softmax, 2, 4, {"src", ARG_DATA}, {"index", ARG_INDEX},
+         {"size", ARG_SIZE}, {"axis", ARG_AXIS}, {"log", ARG_LOG}, READING)
 FUNCTION(at, run_index_put, 4, 4, {"ufunc", ARG_UFUNC}, {"a", ARG_DATA}, {"indices", ARG_INDEX},
          {"values", ARG_VALUES})
 FUNCTION(_resolve, run_resolve, 2, 2, {"index", ARG_INDEX}, {"size", ARG_SIZE}, {"axis", ARG_AXIS},
@@ -259,6 +295,8 @@ static function *const functions[] = {&scatter_entry,
                                       &take_along_axis_entry,
                                       &segment_reduce_entry,
                                       &propagate_entry,
+                                      &edge_dot_entry,
+                                      &segment_softmax_entry,
                                       &at_entry,
                                       &_resolve_entry,
                                       NULL};

@@ -18,6 +18,7 @@ static PyObject *build(call *c) {
   if (!from_offsets) c->work += (double)size;
   plan_object *self = (plan_object *)hold(&c->held, PyType_GenericAlloc(plan_type, 0));
   if (!self) return NULL;
+  self->index_type = Py_NewRef(Py_TYPE(c->args[ARG_INDEX]));
   if (c->data.adapter) {
     self->stream_owner = get_attribute(c->data.adapter, "stream_owner");
     if (!self->stream_owner) return NULL;
@@ -69,6 +70,7 @@ static void plan_dealloc(PyObject *self) {
     if (released) PyEval_RestoreThread(released);
   }
   Py_XDECREF(((plan_object *)self)->stream_owner);
+  Py_XDECREF(((plan_object *)self)->index_type);
   PyObject_Free(self);
   Py_DECREF(plan_type);
 }
@@ -87,9 +89,28 @@ static PyObject *plan_repr(PyObject *self) {
 /* A plan never changes, so it serves as its own copy, as in a model that is deep-copied. */
 static PyObject *plan_copy(PyObject *self, PyObject *Py_UNUSED(memo)) { return Py_NewRef(self); }
 
+static PyObject *plan_contents(PyObject *self, PyObject *Py_UNUSED(arguments)) {
+  const strew_plan *plan = plan_of(self);
+  const strew_tensor *index = strew_plan_index(plan);
+  bool is_offsets = false;
+  PyObject *array = Py_None;
+  if (index->device.type == STREW_CPU) {
+    const int64_t *list = strew_plan_contents(plan, &is_offsets);
+    npy_intp count = is_offsets ? strew_plan_size(plan) + 1 : index->shape[0];
+    array = PyArray_SimpleNew(1, &count, NPY_INT64);
+    if (!array) return NULL;
+    if (count > 0) memcpy(PyArray_DATA((PyArrayObject *)array), list, (size_t)count * sizeof *list);
+  } else {
+    Py_INCREF(array);
+  }
+  return Py_BuildValue("NNOi", PyBool_FromLong(is_offsets), array,
+                       ((plan_object *)self)->index_type, index->device.id);
+}
+
 bool add_plan_type(PyObject *module) {
   static PyMethodDef methods[] = {{"from_offsets", AS_METHOD(from_offsets),
                                    METH_VARARGS | METH_KEYWORDS | METH_STATIC, DOC_from_offsets},
+                                  {"_contents", plan_contents, METH_NOARGS, NULL},
                                   {"__copy__", plan_copy, METH_NOARGS, NULL},
                                   {"__deepcopy__", plan_copy, METH_O, NULL},
                                   {0}};

@@ -8,7 +8,8 @@ typedef struct plan_object {
   PyObject ob_base;
   strew_plan *plan;
   PyObject
-      *stream_owner; /* It keeps alive the stream on which the plan may be freed, or is NULL. */
+      *stream_owner;    /* It keeps alive the stream on which the plan may be freed, or is NULL. */
+  PyObject *index_type; /* A pickle of a plan on a GPU uses the same library. */
 } plan_object;
 
 extern PyTypeObject *plan_type;

@@ -75,6 +75,18 @@ static bool copy_long_fill(call *c, const operand *fill) {
   return copy != NULL;
 }
 
+bool load_same_type(call *c, slot argument, operand *result) {
+  PyObject *given = c->args[argument];
+  if (!load_argument(c, argument, ROLE_VALUES, result)) return false;
+  if (has_type_of_data(c, result) || PyList_Check(given) || PyTuple_Check(given)) {
+    return load_converted(c, argument, result);
+  }
+  PyErr_Format(PyExc_TypeError, "%s must have the type of %s, %S, not %S",
+               parameter_name(c->form, argument), parameter_name(c->form, ARG_DATA), c->data.descr,
+               result->descr);
+  return false;
+}
+
 bool load_fill(call *c) {
   PyObject *given = c->args[ARG_FILL];
   /* The default, spelled out, stands for zero bits in every type. */

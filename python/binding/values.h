@@ -10,6 +10,8 @@ bool load_values(call *c, const strew_tensor *corner, operand *values);
 
 /* Loads an argument, and converts all of it to the data's type now. */
 bool load_converted(call *c, slot argument, operand *result);
+/* The same, but only a list may have another type. */
+bool load_same_type(call *c, slot argument, operand *result);
 bool load_fill(call *c);
 
 /* Cuts the values down to their leading corner, wherever they are larger than it. */

@@ -25,11 +25,12 @@ take statistics. A call that fails changes nothing.
 """
 
 # The extension's helpers are loaded now, so that no call has to import them.
-from strew import _elements, _inputs, _libraries  # noqa: F401
+from strew import _elements, _inputs, _libraries, _plan_pickles  # noqa: F401
 from strew._core import (
     Plan,
     at,
     check,
+    edge_dot,
     gather,
     gather_nd,
     gather_slices,
@@ -43,6 +44,7 @@ from strew._core import (
     scatter_nd,
     scatter_slices,
     segment_reduce,
+    segment_softmax,
     set_num_threads,
     take_along_axis,
 )
@@ -54,6 +56,7 @@ __all__ = [
     "Plan",
     "at",
     "check",
+    "edge_dot",
     "explain",
     "gather",
     "gather_nd",
@@ -69,6 +72,7 @@ __all__ = [
     "scatter_nd",
     "scatter_slices",
     "segment_reduce",
+    "segment_softmax",
     "set_num_threads",
     "take_along_axis",
 ]

@@ -274,26 +274,68 @@ def propagate(
     reduce: str = "add",
     *,
     fill: Operand = 0,
+    return_arg: bool = False,
     out: Tensor | None = None,
     bounds: str = "raise",
     allow_negative: bool = True,
     order: str = "exact",
 ) -> Any:
-    """`segment_reduce(x[src_index] * weights[:, None], dst_index)`, without the temporary.
+    """`segment_reduce(x[src_index] * weights, dst_index)`, without the temporary.
 
-    `x` is 2-D, of float32 or float64. `size` defaults to `len(x)`.
+    `x` holds real floats. `weights` gets trailing axes of length 1 and then broadcasts, so it can
+    have one for each edge, head or channel. `size` defaults to `len(x)`. With `return_arg`, a min
+    or max also returns the number of the edge that gave each result.
 
     >>> strew.propagate([[1.0, 2.0], [3.0, 4.0]], [0, 1], [1, 1], weights=[10, 1])
     array([[ 0.,  0.],
            [13., 24.]])
     """
 
+def edge_dot(
+    x: Tensor,
+    y: Tensor,
+    src_index: Operand | Plan,
+    dst_index: Operand | Plan,
+    *,
+    fill: Operand = 0,
+    out: Tensor | None = None,
+    bounds: str = "raise",
+    allow_negative: bool = True,
+) -> Any:
+    """`(x[src_index] * y[dst_index]).sum(-1)`, without the temporaries and in a fixed order.
+
+    `x` and `y` hold one type of real floats, have rank 2 or more, and differ at most in length.
+
+    >>> strew.edge_dot([[1.0, 2.0], [3.0, 4.0]], [[10.0, 1.0]], [1, 0], [0, 0])
+    array([34., 12.])
+    """
+
+def segment_softmax(
+    src: Tensor,
+    index: Operand | Plan,
+    size: int | None = None,
+    axis: int = 0,
+    *,
+    log: bool = False,
+    fill: Operand = 0,
+    out: Tensor | None = None,
+    bounds: str = "raise",
+    allow_negative: bool = True,
+) -> Any:
+    """The softmax of `src` within the groups of `segment_reduce`, or with `log` its logarithm.
+
+    A group whose maximum is infinite or NaN is all NaN. A dropped element gives `fill`.
+
+    >>> strew.segment_softmax([2.0, 7.0, 2.0], [0, 1, 0])
+    array([0.5, 1. , 0.5])
+    """
+
 @final
 class Plan:
     """A 1-D index, checked and grouped once, to pass wherever a 1-D slice index goes.
 
-    It owns a copy of the index, never changes, and may be shared between threads. Its `bounds` and
-    `allow_negative` replace those of each call, and `size` must be the length of the axis.
+    It owns a copy of the index, never changes, and may be shared between threads or pickled. Its
+    `bounds` and `allow_negative` replace those of each call, and `size` must be the axis's length.
 
     >>> plan = strew.Plan([1, 0, 1], size=2)
     >>> strew.segment_reduce([1.0, 2.0, 4.0], plan)
@@ -303,6 +345,7 @@ class Plan:
     def __new__(
         cls, index: Operand, size: int, *, bounds: str = "raise", allow_negative: bool = True
     ) -> Plan: ...
+    def _contents(self) -> tuple[bool, Any, type, int]: ...
     @staticmethod
     def from_offsets(offsets: Operand) -> Plan:
         """The plan for groups that lie end to end: where each starts, then where the last ends.

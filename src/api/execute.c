@@ -41,16 +41,36 @@ static strew_status run_empty(strew_request *request, const strew_problem *probl
   return call->backend->copy(&call->env, problem->out, problem->data);
 }
 
+/* A back end only notices a bad index. Finding the first one is left to a slower pass. */
+static strew_status explain_status(const strew_request *request, strew_status status) {
+  if (status != STREW_ERROR_INDEX) return status;
+  STREW_TRY(strew_check_indices(request));
+  return strew_fail(STREW_ERROR_INDEX, "an index changed while the call was using it");
+}
+
 static strew_status run(strew_request *request, const strew_lowered *lowered) {
   const strew_call *call = &request->call;
   STREW_TRY(strew_check_plans(request));
   if (lowered->is_empty) return run_empty(request, &lowered->problem);
   strew_problem_report(&lowered->problem, call->env.probe);
-  strew_status status = call->backend->run(&call->env, &lowered->problem);
-  if (status != STREW_ERROR_INDEX) return status;
-  /* A back end only notices a bad index. Finding the first one is left to this slower pass. */
-  STREW_TRY(strew_check_indices(request));
-  return strew_fail(STREW_ERROR_INDEX, "an index changed while the call was using it");
+  return explain_status(request, call->backend->run(&call->env, &lowered->problem));
+}
+
+strew_status strew_execute_edges(strew_request *request, const strew_view *out,
+                                 const strew_edge_problem *problem) {
+  const strew_call *call = &request->call;
+  STREW_TRY(strew_check_plans(request));
+  if (out->count == 0 || problem->destination.extent == 0 ||
+      (request->source && problem->source.extent == 0)) {
+    return run_empty(
+        request,
+        &(strew_problem){
+            .gathers = true, .out_is_new = problem->out_is_new, .fill = problem->fill, .out = out});
+  }
+  /* A softmax has met its index already, in the passes before this one. */
+  if (request->source && call->backend->defer_check) STREW_TRY(strew_check_indices(request));
+  STREW_TRY(strew_defer_check(request));
+  return explain_status(request, call->backend->run_edges(&call->env, problem));
 }
 
 strew_status strew_execute_gather(strew_request *request, const strew_view *out, bool out_is_new) {

@@ -89,6 +89,12 @@ typedef struct strew_indexed_axis {
 strew_status strew_find_positions(const strew_tensor *index, const int64_t *origin,
                                   strew_indexed_axis axis, const strew_options *options);
 
+/* ---- Plans ---- */
+
+/* What a plan on the CPU can be built from again: its `size + 1` offsets, or else each index as a
+ * position, with -1 for one that is dropped. */
+const int64_t *strew_plan_contents(const strew_plan *plan, bool *is_offsets);
+
 /* ---- Windows ---- */
 
 /* Part of a tensor, as basic indexing selects it. */

@@ -42,7 +42,7 @@ static void lower_loops(strew_lowered *lowered, const strew_request *request,
     loop->ordered = request->axes[d] == STREW_NO_AXIS;
     loop->target = loop->ordered ? 0 : target->strides[request->axes[d]];
     loop->values = broadcast_stride(values, request->rank, d);
-    loop->data = 0;
+    loop->weights = loop->data = 0;
     lowered->is_empty |= loop->count == 0;
   }
 }
@@ -92,12 +92,15 @@ static void lower_terms(strew_lowered *lowered, const strew_request *request,
 }
 
 static void lower_source(strew_lowered *lowered, const strew_request *request) {
-  const strew_view *x = &request->values;
-  strew_index_term(request, request->source, x->shape[0], x->strides[0], &lowered->source.index);
-  lowered->source.weights = request->weights;
-  lowered->problem.source = &lowered->source;
-  lowered->problem.loops[0].values = 0; /* The source index picks the row instead. */
+  strew_problem *problem = &lowered->problem;
+  const strew_view *x = &request->values, *weights = request->weights;
+  strew_index_term(request, request->source, x->shape[0], x->strides[0], &lowered->source);
+  problem->source = &lowered->source;
+  problem->loops[0].values = 0; /* The source index picks the row instead. */
   lowered->is_empty |= x->shape[0] == 0;
+  if (!weights) return;
+  problem->weights = weights->data;
+  for (int d = 0; d < weights->rank; d++) problem->loops[d].weights = weights->strides[d];
 }
 
 static bool covers_out(const strew_problem *problem, const strew_request *request) {

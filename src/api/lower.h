@@ -8,7 +8,7 @@
 typedef struct strew_lowered {
   /* No value meets a cell, so no back end is needed. Only the problem's outputs are then set. */
   bool is_empty;
-  strew_source source;
+  strew_term source;
   int64_t mask_steps[STREW_MAX_RANK];
   strew_problem problem;
 } strew_lowered;

@@ -37,3 +37,9 @@ strew_status strew_separate_from_scatter(strew_request *request, const strew_vie
   if (request->positions) STREW_TRY(separate_updates(request, request->positions));
   return in_place ? STREW_OK : separate(&request->call, &request->data, out);
 }
+
+strew_status strew_separate_from_edges(strew_request *request, const strew_view *out) {
+  bool in_place = !request->source && strew_views_coincide(&request->values, out);
+  return in_place ? separate_indices(request, out)
+                  : strew_separate_from_scatter(request, out, false);
+}

@@ -15,4 +15,7 @@ strew_status strew_separate_from_gather(strew_request *request, const strew_view
 strew_status strew_separate_from_scatter(strew_request *request, const strew_view *out,
                                          bool in_place);
 
+/* Without a source, each result replaces only its own value, so `out` may be the values. */
+strew_status strew_separate_from_edges(strew_request *request, const strew_view *out);
+
 #endif

@@ -105,3 +105,8 @@ void strew_plan_destroy(strew_plan *plan) {
   strew_allocator allocator = plan->allocator;
   strew_host_release(&allocator, plan, sizeof *plan);
 }
+
+const int64_t *strew_plan_contents(const strew_plan *plan, bool *is_offsets) {
+  *is_offsets = !plan->keys && plan->offsets;
+  return *is_offsets ? plan->offsets : plan->keys;
+}

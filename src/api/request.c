@@ -127,7 +127,7 @@ strew_status strew_read_reduction(strew_request *request, strew_reduce reduce, s
                     strew_dtype_name(dtype));
 }
 
-static strew_status refuse_statistics(const strew_options *options, strew_reduce reduce) {
+strew_status strew_refuse_statistics(const strew_options *options, strew_reduce reduce) {
   const strew_reduction *reduction = strew_reduction_of(reduce);
   if (reduction && reduction->is_statistic) {
     return strew_fail(STREW_ERROR_VALUE, "only segment_reduce takes the reduction '%s'",
@@ -139,7 +139,7 @@ static strew_status refuse_statistics(const strew_options *options, strew_reduce
 
 strew_status strew_set_reduction(strew_request *request, const char *name, strew_reduce reduce) {
   const strew_view *values = &request->values;
-  STREW_TRY(refuse_statistics(request->call.options, reduce));
+  STREW_TRY(strew_refuse_statistics(request->call.options, reduce));
   STREW_TRY(strew_read_reduction(request, reduce, request->data.dtype));
   STREW_TRY(strew_check_shape("the updates", request->rank, request->shape, request->data.dtype));
   int lacking = request->rank - values->rank;

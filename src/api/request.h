@@ -17,7 +17,11 @@ typedef struct strew_indexer {
   int64_t trues; /* in a mask */
 } strew_indexer;
 
-typedef struct strew_request {
+typedef struct strew_request strew_request;
+
+typedef strew_status strew_run_fn(strew_request *request, const strew_view *out, bool out_is_new);
+
+struct strew_request {
   strew_call call;
   unsigned char fill[STREW_MAX_ELEMENT_BYTES]; /* This is a copy, as an output may overlap it. */
   strew_view data; /* For the calls that have none, it is `fill` in the result's shape. */
@@ -39,10 +43,13 @@ typedef struct strew_request {
   bool include_self;
   bool any_order;
   strew_tallying *tallying;
-  strew_indexer *source; /* This is propagate's source index. */
+  strew_indexer *source; /* This is the source index of propagate or edge_dot. */
   strew_view *weights;
   strew_view *positions;
-} strew_request;
+
+  /* A call that gives each edge its own results computes them with this. */
+  strew_run_fn *map;
+};
 
 /* Each begins the call. */
 strew_status strew_request_begin(strew_request *request, strew_context *context,
@@ -71,6 +78,9 @@ strew_status strew_read_values(strew_request *request, const char *name,
 
 /* As NumPy does in an assignment, drops leading axes of length 1 that the space lacks. */
 void strew_drop_spare_axes(strew_request *request);
+
+/* Fails if the options or the reduction are among those that only segment_reduce takes. */
+strew_status strew_refuse_statistics(const strew_options *options, strew_reduce reduce);
 
 /* Checks that `reduce` is a reduction that takes elements of this type. */
 strew_status strew_read_reduction(strew_request *request, strew_reduce reduce, strew_dtype dtype);

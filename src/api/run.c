@@ -84,7 +84,7 @@ static strew_status scatter_through_scratch(strew_request *request, const strew_
 
 /* The first pass of a centred reduction is the same request with another reduction, in the
  * accumulator's type and in exact order, into scratch memory. */
-static strew_status find_centres(strew_request *request, const strew_view *out, bool out_is_new) {
+strew_status strew_find_centres(strew_request *request, const strew_view *out, bool out_is_new) {
   const strew_reduction *reduction = request->reduction;
   strew_tallying *tallying = request->tallying;
   strew_dtype dtype = out->dtype, wide = dtype == STREW_FLOAT64 ? dtype : STREW_FLOAT32;
@@ -114,7 +114,7 @@ strew_status strew_request_write_to(strew_request *request, const strew_view *ou
   bool keeps_order = in_place && strew_is_assignment(request->reduction);
   STREW_TRY(strew_convert_values(request, keeps_order ? &options->out_order : &strew_native_order));
   bool is_centred = strew_is_centred(request->reduction);
-  if (is_centred) STREW_TRY(find_centres(request, out, out_is_new));
+  if (is_centred) STREW_TRY(strew_find_centres(request, out, out_is_new));
   if (out_is_new) return scatter_into_new(request, out);
 
   bool swaps = !keeps_order &&
@@ -127,6 +127,22 @@ strew_status strew_request_write_to(strew_request *request, const strew_view *ou
   STREW_TRY(strew_separate_from_scatter(request, out, in_place));
   return swaps ? strew_reduce_into_swapped_cells(request, out)
                : strew_execute_scatter(request, out, false, in_place);
+}
+
+static strew_status map_edges(strew_request *request, const strew_view *out, bool out_is_new) {
+  const strew_call *call = &request->call;
+  STREW_TRY(strew_convert_values(request, &strew_native_order));
+  bool is_staged =
+      strew_is_swapped(&call->private_options->out_order) && !strew_view_is_packed(out);
+  strew_view staged;
+  if (is_staged) {
+    STREW_TRY(strew_allocate_view(call, out, out->dtype, &staged));
+  } else if (!out_is_new) {
+    STREW_TRY(strew_separate_from_edges(request, out));
+  }
+  const strew_view *result = is_staged ? &staged : out;
+  STREW_TRY(request->map(request, result, out_is_new));
+  return deliver(call, result, &strew_native_order, out);
 }
 
 /* Checks `out` against the shape of the result, or makes it if it is null, and then runs. */
@@ -162,6 +178,12 @@ strew_status strew_request_read(strew_request *request, const strew_tensor *out)
   STREW_TRY(strew_check_shape("the result", request->rank, request->shape, request->data.dtype));
   strew_run_fn *run = has_words(request) ? read_words : gather;
   return run_with_output(request, out, request->rank, request->shape, run);
+}
+
+strew_status strew_request_map(strew_request *request, const strew_tensor *out, strew_run_fn *map) {
+  STREW_TRY(strew_check_shape("the result", request->rank, request->shape, request->data.dtype));
+  request->map = map;
+  return run_with_output(request, out, request->rank, request->shape, map_edges);
 }
 
 strew_status strew_request_write(strew_request *request, const strew_tensor *out) {

@@ -1,5 +1,5 @@
-/* Reductions that have no data: segment_reduce and propagate. Both are scatter_slices, with self
- * excluded, into data that is `fill` everywhere. */
+#include "api/segments.h"
+
 #include <inttypes.h>
 
 #include "api/entry.h"
@@ -10,15 +10,15 @@
 #include "core/error.h"
 #include "core/view.h"
 
-static strew_status check_line(const char *name, const strew_view *view, int64_t length,
-                               const char *what) {
+strew_status strew_check_line(const char *name, const strew_view *view, int64_t length,
+                              const char *what) {
   if (view->rank == 1 && view->shape[0] == length) return STREW_OK;
   return strew_fail(STREW_ERROR_VALUE, "%s has shape %s, but must have shape (%" PRId64 ",): %s",
                     name, strew_shape_text(view->rank, view->shape).chars, length, what);
 }
 
-/* The data is `fill` everywhere, in the shape of the values with `size` groups along the axis. */
-static strew_status describe(strew_request *request, int axis, int64_t size, strew_dtype dtype) {
+strew_status strew_describe_groups(strew_request *request, int axis, int64_t size,
+                                   strew_dtype dtype) {
   strew_view *data = &request->data;
   strew_indexer *indexer = &request->indexers[request->indexer_count++];
   indexer->axis = axis;
@@ -41,16 +41,16 @@ static strew_status describe(strew_request *request, int axis, int64_t size, str
   return strew_add_target_axes(request, axis + 1, data->rank);
 }
 
-static strew_status describe_segments(strew_request *request, const strew_tensor *index,
-                                      int64_t size, int64_t given_axis, strew_reduce reduce,
-                                      strew_tallying *tallying) {
+strew_status strew_describe_segments(strew_request *request, const strew_tensor *index,
+                                     int64_t size, int64_t given_axis, strew_reduce reduce,
+                                     strew_tallying *tallying) {
   strew_call *call = &request->call;
   strew_indexer *indexer = &request->indexers[0];
   int axis;
   STREW_TRY(strew_read_indexer(request, "index", STREW_ROLE_INDEX, index, indexer));
   STREW_TRY(strew_read_axis(given_axis, request->values.rank, &axis));
-  STREW_TRY(
-      check_line("index", &indexer->view, request->values.shape[axis], "one per slice of src"));
+  STREW_TRY(strew_check_line("index", &indexer->view, request->values.shape[axis],
+                             "one per slice of src"));
   if (size == STREW_DEFAULT_SIZE) {
     size = indexer->plan ? indexer->plan->size : 0;
     request->allow_negative = false;
@@ -60,7 +60,7 @@ static strew_status describe_segments(strew_request *request, const strew_tensor
   }
   strew_dtype dtype;
   STREW_TRY(strew_set_statistic(request, reduce, tallying, &dtype));
-  STREW_TRY(describe(request, axis, size, dtype));
+  STREW_TRY(strew_describe_groups(request, axis, size, dtype));
   return strew_check_shape("the updates", request->rank, request->shape, dtype);
 }
 
@@ -77,8 +77,8 @@ static strew_status segment_reduce(strew_request *request, const void *arguments
   STREW_TRY(
       strew_request_begin_with_values(request, given->context, given->options, "src", given->src));
   strew_tallying tallying;
-  STREW_TRY(
-      describe_segments(request, given->index, given->size, given->axis, given->reduce, &tallying));
+  STREW_TRY(strew_describe_segments(request, given->index, given->size, given->axis, given->reduce,
+                                    &tallying));
   return strew_request_write(request, given->out);
 }
 
@@ -105,8 +105,8 @@ static strew_status unstage(strew_call *call, const strew_view *view, const stre
   return call->backend->copy(&call->env, view, staged);
 }
 
-static strew_status reduce_and_locate(strew_request *request, const strew_tensor *out,
-                                      const strew_tensor *positions) {
+strew_status strew_reduce_and_locate(strew_request *request, const strew_tensor *out,
+                                     const strew_tensor *positions) {
   strew_call *call = &request->call;
   strew_dtype dtype = request->data.dtype;
   if (!strew_is_extreme(request->reduction)) {
@@ -145,9 +145,9 @@ static strew_status segment_reduce_arg(strew_request *request, const void *argum
   STREW_TRY(
       strew_request_begin_with_values(request, given->context, given->options, "src", given->src));
   strew_tallying tallying;
-  STREW_TRY(
-      describe_segments(request, given->index, given->size, given->axis, given->reduce, &tallying));
-  return reduce_and_locate(request, given->out, given->positions);
+  STREW_TRY(strew_describe_segments(request, given->index, given->size, given->axis, given->reduce,
+                                    &tallying));
+  return strew_reduce_and_locate(request, given->out, given->positions);
 }
 
 strew_status strew_segment_reduce_arg(strew_context *context, const strew_tensor *out,
@@ -156,70 +156,4 @@ strew_status strew_segment_reduce_arg(strew_context *context, const strew_tensor
                                       strew_reduce reduce, const strew_options *options) {
   segment_arguments given = {context, out, positions, src, index, size, axis, reduce, options};
   return strew_enter(segment_reduce_arg, &given);
-}
-
-static strew_status describe_edges(strew_request *request, const strew_tensor *src_index,
-                                   const strew_tensor *dst_index, const strew_tensor *weights,
-                                   int64_t size) {
-  const strew_view *x = &request->values;
-  if (x->dtype != STREW_FLOAT32 && x->dtype != STREW_FLOAT64) {
-    return strew_fail(STREW_ERROR_TYPE, "x must be float32 or float64, not %s",
-                      strew_dtype_name(x->dtype));
-  }
-  if (x->rank != 2) {
-    return strew_fail(STREW_ERROR_VALUE, "x must have rank 2, not shape %s",
-                      strew_shape_text(x->rank, x->shape).chars);
-  }
-  strew_indexer *sources = request->source, *destinations = &request->indexers[0];
-  STREW_TRY(strew_read_indexer(request, "src_index", STREW_ROLE_INDEX, src_index, sources));
-  STREW_TRY(strew_read_indexer(request, "dst_index", STREW_ROLE_INDEX, dst_index, destinations));
-  sources->axis = 0;
-  int64_t edges = sources->view.count;
-  STREW_TRY(check_line("src_index", &sources->view, edges, "one per edge"));
-  STREW_TRY(check_line("dst_index", &destinations->view, edges, "one per edge"));
-  if (weights) {
-    STREW_TRY(
-        strew_read_operand(&request->call, "weights", STREW_ROLE_DATA, weights, request->weights));
-    if (request->weights->dtype != x->dtype) {
-      return strew_fail(STREW_ERROR_TYPE, "weights must have the type of x, %s, not %s",
-                        strew_dtype_name(x->dtype), strew_dtype_name(request->weights->dtype));
-    }
-    STREW_TRY(check_line("weights", request->weights, edges, "one per edge"));
-  }
-  if (size == STREW_DEFAULT_SIZE)
-    size = destinations->plan ? destinations->plan->size : x->shape[0];
-  return describe(request, 0, size, x->dtype);
-}
-
-typedef struct edge_arguments {
-  strew_context *context;
-  const strew_tensor *out, *x, *src_index, *dst_index, *weights;
-  int64_t size;
-  strew_reduce reduce;
-  const strew_options *options;
-} edge_arguments;
-
-static strew_status propagate(strew_request *request, const void *arguments) {
-  const edge_arguments *given = arguments;
-  STREW_TRY(
-      strew_request_begin_with_values(request, given->context, given->options, "x", given->x));
-  strew_indexer sources;
-  strew_view factors;
-  request->source = &sources;
-  request->weights = given->weights ? &factors : NULL;
-  strew_status status =
-      describe_edges(request, given->src_index, given->dst_index, given->weights, given->size);
-  if (!status) status = strew_set_reduction(request, "x", given->reduce);
-  if (!status) status = strew_request_write(request, given->out);
-  request->source = NULL;
-  request->weights = NULL;
-  return status;
-}
-
-strew_status strew_propagate(strew_context *context, const strew_tensor *out, const strew_tensor *x,
-                             const strew_tensor *src_index, const strew_tensor *dst_index,
-                             const strew_tensor *weights, int64_t size, strew_reduce reduce,
-                             const strew_options *options) {
-  edge_arguments given = {context, out, x, src_index, dst_index, weights, size, reduce, options};
-  return strew_enter(propagate, &given);
 }

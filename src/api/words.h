@@ -4,8 +4,6 @@
 
 #include "api/request.h"
 
-typedef strew_status strew_run_fn(strew_request *request, const strew_view *out, bool out_is_new);
-
 /* Each takes a request and an output whose shapes have been checked in whole elements, and runs
  * them with that axis added. */
 strew_status strew_read_words(strew_request *request, const strew_view *out, bool out_is_new,

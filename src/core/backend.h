@@ -2,8 +2,8 @@
 #ifndef STREW_CORE_BACKEND_H
 #define STREW_CORE_BACKEND_H
 
+#include "core/edge_problem.h"
 #include "core/probe.h"
-#include "core/problem.h"
 
 enum { STREW_MESSAGE_BYTES = 512 };
 
@@ -80,6 +80,9 @@ struct strew_backend {
 
   /* If it fails, the output is as it was, unless `out_is_new`. */
   strew_status (*run)(const strew_env *env, const strew_problem *problem);
+  /* The same holds here. A back end that has `defer_check` is given no index that raises at once,
+   * and a deferred one only with the environment's finding. */
+  strew_status (*run_edges)(const strew_env *env, const strew_edge_problem *problem);
 
   /* Searches term->operand, which is not empty. */
   strew_status (*find_bad_index)(const strew_env *env, const strew_term *term,

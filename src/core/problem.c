@@ -20,6 +20,7 @@ static bool can_merge(const strew_loop *outer, const strew_loop *inner, int term
   bool can = outer->ordered == inner->ordered &&
              continues(outer->target, inner->target, inner->count) &&
              continues(outer->values, inner->values, inner->count) &&
+             continues(outer->weights, inner->weights, inner->count) &&
              continues(outer->data, inner->data, inner->count);
   for (int t = 0; can && t < terms; t++) {
     can = continues(outer->index[t], inner->index[t], inner->count);

@@ -35,8 +35,9 @@ typedef struct strew_loop {
   int64_t count;
   int64_t target;
   int64_t values;
-  int64_t data; /* It is 0 unless the problem has `data` and `covers_out`. */
-  bool ordered; /* Its iterations can meet in one cell, and `target` is then 0. */
+  int64_t weights; /* It is 0 unless the problem has them. */
+  int64_t data;    /* It is 0 unless the problem has `data` and `covers_out`. */
+  bool ordered;    /* Its iterations can meet in one cell, and `target` is then 0. */
   int64_t index[STREW_MAX_TERMS];
 } strew_loop;
 
@@ -69,14 +70,6 @@ typedef struct strew_term {
   const strew_plan *deferred_plan;
 } strew_term;
 
-/* What propagate adds. The update at position e of the one ordered loop (0 if there is none) lies
- * a further (resolved index[e]) * index.stride into `values`, and is multiplied by weights[e].
- * If either end of it is dropped, so is the update. */
-typedef struct strew_source {
-  strew_term index;          /* Its operand has rank 1. */
-  const strew_view *weights; /* It has rank 1, or is NULL. */
-} strew_source;
-
 /* What segment_reduce adds. A back end keeps a *tally* for each cell: a total, and a count of its
  * own, since a NaN may be missing from one element of a slice. A cell with no members gets `fill`.
  * There is one term, and at most one ordered loop. */
@@ -99,6 +92,7 @@ typedef struct strew_problem {
   bool values_on_host; /* A device's scatter may have its one value on the host. */
   char *target;        /* For a scatter it points into `out`, and for a gather into the data. */
   char *values;
+  char *weights; /* If it is not NULL, each value is widened and then multiplied by one of these. */
   const unsigned char *fill; /* A dropped read gives this element, which is on the host. */
 
   /* This is the whole output. A scatter's must start as `data`, which is NULL in place; for the
@@ -109,7 +103,10 @@ typedef struct strew_problem {
   const strew_view *data;
   bool covers_out;
 
-  const strew_source *source;     /* It may be NULL. */
+  /* Only propagate has a source, whose operand has rank 1. The update at position e of the one
+   * ordered loop (0 if there is none) lies a further (resolved source[e]) * source->stride into
+   * `values`. If either end of it is dropped, so is the update. */
+  const strew_term *source;
   const strew_tallying *tallying; /* It may be NULL. */
   /* If it is not NULL, it gets the first position along the ordered loop of each result, or -1.
    * It is C-contiguous with the shape of `out`, which is then C-contiguous too. */

@@ -4,6 +4,7 @@
 #include "core/cache.h"
 #include "core/error.h"
 #include "cpu/choose.h"
+#include "cpu/edges.h"
 #include "cpu/exec/copy.h"
 #include "cpu/group/plan.h"
 #include "cpu/index/check.h"
@@ -52,7 +53,7 @@ static strew_status list_keys(const strew_executor *executor, strew_term *term) 
 /* Strategies look up propagate's sources in any order, so they are resolved beforehand. */
 static strew_status resolve_sources(strew_job *job) {
   const strew_executor *executor = &job->executor;
-  strew_term term = job->problem->source->index;
+  strew_term term = *job->problem->source;
   STREW_TRY(list_keys(executor, &term));
   job->sources = (const int64_t *)term.index;
   if (strew_is_key_list(&term, term.index, (strew_offsets){term.operand->strides[0], NULL}) &&
@@ -64,6 +65,19 @@ static strew_status resolve_sources(strew_job *job) {
   job->sources = sources;
   job->sources_drop = strew_resolve_all(executor, &term, sources) == STREW_SOME_DROPPED;
   return job->sources_drop && term.bounds == STREW_BOUNDS_RAISE ? STREW_ERROR_INDEX : STREW_OK;
+}
+
+/* Rounds the results of the cells that have a position. The others hold the fill already. */
+static void narrow_cells(const strew_job *job) {
+  const strew_problem *problem = job->problem;
+  uint16_t narrowed[STREW_TILE], *out = (uint16_t *)problem->out->data;
+  for (int64_t first = 0; first < problem->out->count; first += STREW_TILE) {
+    int64_t count = strew_min(STREW_TILE, problem->out->count - first);
+    job->method.conversion->narrow((char *)narrowed, (char *)(job->wide_cells + first), count);
+    for (int64_t i = 0; i < count; i++) {
+      if (problem->positions[first + i] >= 0) out[first + i] = narrowed[i];
+    }
+  }
 }
 
 static strew_status run(const strew_env *env, const strew_problem *given) {
@@ -79,6 +93,10 @@ static strew_status run(const strew_env *env, const strew_problem *given) {
   strew_job_init(&job, &executor, problem, &transaction);
   STREW_TRY(strew_scratch_status(env));
   if (problem->source) STREW_TRY(resolve_sources(&job));
+  if (problem->positions && problem->weights && job.method.conversion) {
+    job.wide_cells = strew_scratch_allocate(env, problem->out->count * (int64_t)sizeof(float));
+    STREW_TRY(strew_scratch_status(env));
+  }
 
   strew_sample sample = {0};
   const strew_strategy *strategy = strew_choose_without_keys(&job);
@@ -89,7 +107,9 @@ static strew_status run(const strew_env *env, const strew_problem *given) {
     strategy = strew_choose(&job, &sample);
   }
   if (env->probe) env->probe->strategy = strategy->name;
-  return strategy->run(&job, &sample);
+  STREW_TRY(strategy->run(&job, &sample));
+  if (job.wide_cells && !strew_is_dry_run(env)) narrow_cells(&job);
+  return STREW_OK;
 }
 
 const char *strew_cpu_isa_name(void) { return strew_kernels_for(0)->isa; }
@@ -99,6 +119,7 @@ const strew_backend strew_cpu_backend = {.version = STREW_VERSION,
                                          .release = release,
                                          .copy = copy,
                                          .run = run,
+                                         .run_edges = strew_cpu_run_edges,
                                          .find_bad_index = strew_cpu_find_bad_index,
                                          .count_mask = strew_cpu_count_mask,
                                          .index_end = strew_cpu_index_end,

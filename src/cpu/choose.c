@@ -110,11 +110,12 @@ static const strew_strategy *for_rows(const strew_job *job, const strew_sample *
   bool is_narrow = job->row_bytes < NARROW_ROW_BYTES, is_stateless = job->method.is_stateless;
   bool is_cached = total_bytes(job) <= thresholds->shared_bytes;
   /* A processor fetches the neighbours of a short row too, so each of two threads would read nearly
-   * all the values. Two gain only by sharing the misses in a large target. */
+   * all the values. Two gain only by sharing the misses in a large target, or other work. */
   bool shares_misses =
       job->row_bytes < STREW_LINE_BYTES && total_bytes(job) > thresholds->far_bytes;
-  bool reads_twice =
-      job->executor.threads == 2 && job->row_bytes < thresholds->piece_bytes && !shares_misses;
+  bool only_moves = strew_is_plain(job->problem) && !job->sources && !job->problem->positions;
+  bool reads_twice = only_moves && job->executor.threads == 2 &&
+                     job->row_bytes < thresholds->piece_bytes && !shares_misses;
   bool is_small = strew_batch_work(job) < 4 * thresholds->core_bytes;
   if (is_cached && (reads_twice || (is_narrow && is_small)) && strew_direct.can_run(job)) {
     return &strew_direct;

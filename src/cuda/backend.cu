@@ -4,6 +4,7 @@
 
 #include "core/cuda_entry.h"
 #include "cuda/choose.h"
+#include "cuda/edges.h"
 #include "cuda/exec/commit.h"
 #include "cuda/exec/copy.h"
 #include "cuda/group/plan.h"
@@ -74,6 +75,10 @@ strew_status run_step(const strew_env *env, const strew_problem *problem) {
   });
 }
 
+strew_status run_edges_step(const strew_env *env, const strew_edge_problem *problem) {
+  return on_device(env, [&](Device &device) { run_edges(device, *problem); });
+}
+
 strew_status find_bad_index_step(const strew_env *env, const strew_term *term,
                                  strew_bad_index *bad) {
   return on_device(env, [&](Device &device) { *bad = find_bad_index(device, *term); });
@@ -129,6 +134,7 @@ extern "C" __attribute__((visibility("default"))) const strew_cuda_entry strew_c
         strew::release_step,
         strew::copy_step,
         strew::run_step,
+        strew::run_edges_step,
         strew::find_bad_index_step,
         strew::count_mask_step,
         strew::index_end_step,

@@ -128,12 +128,20 @@ TEST(errors_of_groups) {
           VALUE, "overlaps positions");
   REFUSES(strew_propagate(NULL, &grid, &positions, &pair, &pair, NULL, 2, STREW_ADD, NULL), TYPE,
           "int64");
-  REFUSES(strew_propagate(NULL, &grid, &FLOATS(1), &pair, &pair, NULL, 2, STREW_ADD, NULL), VALUE,
-          "rank 2");
+  REFUSES(strew_propagate(NULL, &grid, &(strew_tensor){.data = &(float){1}, .dtype = STREW_FLOAT32},
+                          &pair, &pair, NULL, 2, STREW_ADD, NULL),
+          VALUE, "rank 1 or more");
+  REFUSES(strew_edge_dot(NULL, &grid, &FLOATS(1), &FLOATS(1), &pair, &pair, NULL), VALUE,
+          "rank 2 or more");
+  REFUSES(strew_edge_dot(NULL, &grid, &grid, &FLOATS(1), &pair, &pair, NULL), VALUE,
+          "only their lengths");
+  REFUSES(strew_edge_dot(NULL, &grid, &grid, &positions, &pair, &pair, NULL), TYPE,
+          "y must have the type of x");
+  REFUSES(strew_segment_softmax(NULL, &pair, &pair, &pair, 2, 0, false, NULL), TYPE, "real floats");
   REFUSES(strew_propagate(NULL, &grid, &grid, &pair, &INDEX(0), NULL, 2, STREW_ADD, NULL), VALUE,
           "dst_index");
-  REFUSES(strew_propagate(NULL, &grid, &grid, &pair, &pair, &FLOATS(1), 2, STREW_ADD, NULL), VALUE,
-          "weights");
+  REFUSES(strew_propagate(NULL, &grid, &grid, &pair, &pair, &FLOATS(1, 2, 3), 2, STREW_ADD, NULL),
+          VALUE, "weights");
   REFUSES(strew_propagate(NULL, &grid, &grid, &pair, &pair, &pair, 2, STREW_ADD, NULL), TYPE,
           "weights");
   REFUSES(strew_propagate(NULL, &grid, &grid, &INDEX(0, 4), &pair, NULL, 2, STREW_ADD, NULL), INDEX,

@@ -1,4 +1,5 @@
 /* How often the calls of a graph layer wait, launch and allocate. Only the simulator counts. */
+#include <stdio.h>
 #include "support.h"
 
 enum { NODES = 300, EDGES = 2000, WIDTH = 16 };
@@ -66,15 +67,30 @@ static strew_status propagate(layer *l, const strew_tensor *from, const strew_te
   return strew_propagate(NULL, &l->y, &l->x, from, to, &l->weights, NODES, STREW_ADD, &l->options);
 }
 
+static strew_status dot(layer *l, const strew_tensor *from, const strew_tensor *to) {
+  return strew_edge_dot(NULL, &l->weights, &l->x, &l->y, from, to, &l->options);
+}
+
+static strew_status softmax(layer *l, const strew_tensor *to) {
+  return strew_segment_softmax(NULL, &l->weights, &l->weights, to, NODES, 0, false, &l->options);
+}
+
+static strew_status weigh_channels(layer *l, const strew_tensor *from, const strew_tensor *to) {
+  return strew_propagate(NULL, &l->y, &l->x, from, to, &l->messages, NODES, STREW_ADD, &l->options);
+}
+
 TEST(counts_of_a_layer_that_defers) {
   if (!device_count(&(device_counts){0})) return;
   layer l = open_layer(STREW_BOUNDS_DEFER);
   spent();
   CHECK(gather(&l, &l.from) == STREW_OK && spent_at_most(0, 4, 1));
-  CHECK(reduce(&l, &l.to, STREW_ADD) == STREW_OK && spent_at_most(0, 8, 9));
-  CHECK(reduce(&l, &l.to, STREW_MEAN) == STREW_OK && spent_at_most(0, 8, 9));
+  CHECK(reduce(&l, &l.to, STREW_ADD) == STREW_OK && spent_at_most(0, 3, 1));
+  CHECK(reduce(&l, &l.to, STREW_MEAN) == STREW_OK && spent_at_most(0, 3, 1));
   CHECK(reduce(&l, &l.to, STREW_MAX) == STREW_OK && spent_at_most(0, 6, 1));
-  CHECK(propagate(&l, &l.from, &l.to) == STREW_OK && spent_at_most(0, 10, 11));
+  CHECK(propagate(&l, &l.from, &l.to) == STREW_OK && spent_at_most(0, 7, 4));
+  CHECK(weigh_channels(&l, &l.from, &l.to) == STREW_OK && spent_at_most(0, 8, 3));
+  CHECK(dot(&l, &l.from, &l.to) == STREW_OK && spent_at_most(0, 6, 1));
+  CHECK(softmax(&l, &l.to) == STREW_OK && spent_at_most(0, 10, 4));
   CHECK(strew_check() == STREW_OK && spent().waits == 1);
   close_layer(&l);
 }
@@ -85,14 +101,17 @@ TEST(counts_of_a_layer_with_deferred_plans) {
   strew_plan *plans[2];
   spent();
   CHECK(strew_plan_create(NULL, &l.from, NODES, &l.options, &plans[0]) == STREW_OK);
-  CHECK(spent_at_most(0, 6, 8));
+  CHECK(spent_at_most(0, 5, 8));
   CHECK(strew_plan_create(NULL, &l.to, NODES, &l.options, &plans[1]) == STREW_OK);
-  CHECK(spent_at_most(0, 6, 8));
+  CHECK(spent_at_most(0, 5, 8));
   const strew_tensor *from = strew_plan_index(plans[0]), *to = strew_plan_index(plans[1]);
   CHECK(gather(&l, from) == STREW_OK && spent_at_most(0, 2, 1));
-  CHECK(reduce(&l, to, STREW_ADD) == STREW_OK && spent_at_most(0, 4, 3));
-  CHECK(propagate(&l, from, to) == STREW_OK && spent_at_most(0, 5, 5));
-  CHECK(propagate(&l, to, from) == STREW_OK && spent_at_most(0, 5, 5));
+  CHECK(reduce(&l, to, STREW_ADD) == STREW_OK && spent_at_most(0, 2, 1));
+  CHECK(propagate(&l, from, to) == STREW_OK && spent_at_most(0, 3, 3));
+  CHECK(propagate(&l, to, from) == STREW_OK && spent_at_most(0, 3, 3));
+  CHECK(weigh_channels(&l, from, to) == STREW_OK && spent_at_most(0, 4, 2));
+  CHECK(dot(&l, from, to) == STREW_OK && spent_at_most(0, 2, 1));
+  CHECK(softmax(&l, to) == STREW_OK && spent_at_most(0, 5, 4));
   for (int i = 0; i < COUNT_OF(plans); i++) strew_plan_destroy(plans[i]);
   CHECK(spent().waits == 0);
   close_layer(&l);
@@ -103,7 +122,7 @@ TEST(counts_of_a_layer_that_raises) {
   layer l = open_layer(STREW_BOUNDS_RAISE);
   spent();
   CHECK(gather(&l, &l.from) == STREW_OK && spent_at_most(1, 3, 1));
-  CHECK(reduce(&l, &l.to, STREW_ADD) == STREW_OK && spent_at_most(1, 7, 9));
-  CHECK(propagate(&l, &l.from, &l.to) == STREW_OK && spent_at_most(1, 8, 11));
+  CHECK(reduce(&l, &l.to, STREW_ADD) == STREW_OK && spent_at_most(1, 4, 2));
+  CHECK(propagate(&l, &l.from, &l.to) == STREW_OK && spent_at_most(1, 5, 4));
   close_layer(&l);
 }

@@ -344,16 +344,71 @@ def segment_reduce(
     return (result, positions) if return_arg else result
 
 
-def propagate(x, src_index, dst_index, size=None, weights=None, reduce="add", fill=None, **options):
+def _widened(array):
+    return array.astype(np.promote_types(array.dtype, np.float32))
+
+
+def _with_fill(results, is_computed, dtype, fill):
+    filled = _filled(results.shape, dtype, fill)
+    filled[is_computed] = results[is_computed].astype(dtype)
+    return filled
+
+
+@np.errstate(all="ignore")
+def propagate(
+    x,
+    src_index,
+    dst_index,
+    size=None,
+    weights=None,
+    reduce="add",
+    fill=None,
+    return_arg=False,
+    **options,
+):
     size = len(x) if size is None else size
     sources = _resolve_all(src_index, len(x), options)
     targets = _resolve_all(dst_index, size, options)
-    kept = (sources >= 0) & (targets >= 0)
-    messages = x[sources[kept]]
+    edges = np.flatnonzero((sources >= 0) & (targets >= 0))
+    messages = _widened(x)[sources[edges]]
     if weights is not None:
-        with np.errstate(all="ignore"):
-            messages = messages * weights[kept, None]
-    return segment_reduce(messages, targets[kept], size, reduce, fill=fill)
+        weights = _widened(weights).reshape(weights.shape + (1,) * (x.ndim - weights.ndim))
+        messages = messages * np.broadcast_to(weights, (len(sources), *x.shape[1:]))[edges]
+    found = segment_reduce(messages, targets[edges], size, reduce, return_arg=return_arg)
+    is_hit = np.isin(np.arange(size), targets[edges])
+    result = _with_fill(found[0] if return_arg else found, is_hit, x.dtype, fill)
+    return (result, np.append(edges, -1)[found[1]]) if return_arg else result
+
+
+@np.errstate(all="ignore")
+def edge_dot(x, y, src_index, dst_index, fill=None, **options):
+    sources = _resolve_all(src_index, len(x), options)
+    targets = _resolve_all(dst_index, len(y), options)
+    kept = (sources >= 0) & (targets >= 0)
+    sums = np.zeros((16, len(kept), *x.shape[1:-1]), _widened(x).dtype)
+    for j in range(x.shape[-1]):
+        sums[j % 16, kept] += (
+            _widened(x)[sources[kept], ..., j] * _widened(y)[targets[kept], ..., j]
+        )
+    for step in (8, 4, 2, 1):
+        sums = sums[:step] + sums[step:]
+    return _with_fill(sums[0], kept, x.dtype, fill)
+
+
+@np.errstate(all="ignore")
+def segment_softmax(src, index, size=None, axis=0, *, is_log=False, fill=None, **options):
+    if size is None:
+        size = max([0, *(int(value) + 1 for value in index)])
+        options["allow_negative"] = False
+    axis %= src.ndim
+    cells = _slice_cells((*src.shape[:axis], size, *src.shape[axis + 1 :]), index, axis, options)
+    results = _widened(src).flatten()
+    for members in _groups(cells).values():
+        distances = results[members] - fold(list(results[members]), "max", results.dtype)
+        powers = [exp(distance) for distance in distances]
+        total = fold(powers, "add", results.dtype)
+        results[members] = distances - log(total) if is_log else np.array(powers) / total
+    return _with_fill(results.reshape(src.shape), cells.reshape(src.shape) >= 0, src.dtype, fill)
 
 
 def _bytes_of(array):

@@ -22,6 +22,7 @@ from generators import (
 from reference import assert_same_bits
 
 import strew
+from strew._probe import STRATEGIES, probe
 
 WRITERS = {
     "scatter": Calls.elements,
@@ -141,22 +142,84 @@ def test_statistics(dtype):
         check_result(result, out, expected)
 
 
-@pytest.mark.parametrize("dtype", [np.dtype("f4"), np.dtype("f8")], ids=str)
+every_float = pytest.mark.parametrize(
+    "dtype", [dtype for dtype in DTYPES if "float" in dtype.name], ids=str
+)
+
+
+def perhaps_planned(rng, calls, index, size):
+    return strew.Plan(index, size, **calls.options) if rng.random() < 0.3 else index
+
+
+@every_float
 @pytest.mark.parametrize("reduce", REDUCTIONS)
 def test_propagate(dtype, reduce):
     rng = seeded("propagate", dtype, reduce)
-    for _ in range(15):
-        calls = Calls(rng, dtype, longest=20)
-        x, edges = values(rng, calls.shape(2), dtype), (calls.count(),)
+    for _ in range(12):
+        calls = Calls(rng, dtype, longest=9)
+        x, edges = values(rng, calls.shape(pick(rng, [1, 2, 3])), dtype), (calls.count(),)
         size = pick(rng, [None, 4])
-        ends = [calls.index(edges, len(x)), calls.index(edges, size or len(x))]
-        weights = pick(rng, [None, values(rng, edges, dtype)])
-        keywords = calls.options | {"weights": weights, "reduce": reduce, "fill": 2.5}
-        expected = reference.propagate(x, *ends, size, **keywords)
-        if rng.random() < 0.4:
-            ends[1] = strew.Plan(ends[1], size or len(x), **calls.options)
-        result = on_any_path(rng, strew.propagate, as_held(rng, x), *ends, size, **keywords)
+        lengths = len(x), size or len(x)
+        ends = [calls.index(edges, length) for length in lengths]
+        shape = [pick(rng, [n, n, n, 1]) for n in edges + x.shape[1:]][: rng.integers(x.ndim + 1)]
+        weights = pick(rng, [None, *[values(rng, tuple(shape), dtype)] * 3])
+        return_arg = reduce in ("min", "max") and rng.random() < 0.7
+        keywords = calls.options | {"reduce": reduce, "fill": 2.5, "return_arg": return_arg}
+        expected = reference.propagate(x, *ends, size, weights, **keywords)
+        ends = [perhaps_planned(rng, calls, *pair) for pair in zip(ends, lengths, strict=True)]
+        result = on_any_path(
+            rng, strew.propagate, as_held(rng, x), *ends, size, weights, **keywords
+        )
+        if return_arg:
+            assert_same_bits(result[1], expected[1])
+            result, expected = result[0], expected[0]
         assert_same_bits(result, expected)
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("channels", [3, 16, 37])
+def test_packed_heads_that_are_split_between_threads(strategy, channels):
+    rng = seeded("heads", channels)
+    x, weights = (rng.standard_normal(shape, "f4") for shape in [(5, 7, channels), (12, 7)])
+    arguments = x, rng.integers(5, size=12), rng.integers(2, size=12), 2, weights
+    strew.set_num_threads(7)
+    result, _ = probe(partial(strew.propagate, *arguments), strategy=strategy, miniature=True)
+    assert_same_bits(result, reference.propagate(*arguments))
+
+
+@every_float
+def test_edge_dot(dtype):
+    rng = seeded("edge_dot", dtype)
+    for _ in range(30):
+        calls = Calls(rng, dtype, longest=5)
+        row = (*calls.shape(pick(rng, [0, 1, 2])), pick(rng, [0, 1, 3, 8, 16, 23, 50]))
+        (x, y), edges = (values(rng, (n, *row), dtype) for n in (3, 5)), (calls.count(),)
+        ends = calls.index(edges, 3), calls.index(edges, 5)
+        keywords = calls.options | {"fill": 2.5}
+        expected = reference.edge_dot(x, y, *ends, **keywords)
+        ends = [perhaps_planned(rng, calls, *pair) for pair in zip(ends, (3, 5), strict=True)]
+        out = pick(rng, [None, as_held(rng, np.zeros_like(expected))])
+        operands = as_held(rng, x), as_held(rng, y), *ends
+        check_result(
+            on_any_path(rng, strew.edge_dot, *operands, out=out, **keywords), out, expected
+        )
+
+
+@every_float
+@pytest.mark.parametrize("log", [False, True])
+def test_segment_softmax(dtype, log):
+    rng = seeded("softmax", dtype, log)
+    for _ in range(15):
+        calls = Calls(rng, dtype, longest=6)
+        src = values(rng, calls.shape(pick(rng, [1, 2, 3])), dtype)
+        axis = int(rng.integers(-src.ndim, src.ndim))
+        index = calls.index((src.shape[axis],), 3)
+        keywords = calls.options | {"size": 3, "axis": axis, "fill": 2.5}
+        expected = reference.segment_softmax(src, index, is_log=log, **keywords)
+        src, index = as_held(rng, src.copy()), perhaps_planned(rng, calls, index, 3)
+        out = pick(rng, [None, src, as_held(rng, np.zeros_like(expected))])
+        result = on_any_path(rng, strew.segment_softmax, src, index, log=log, out=out, **keywords)
+        check_result(result, out, expected)
 
 
 @every_dtype

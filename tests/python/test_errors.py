@@ -96,8 +96,10 @@ BAD_CALLS = [
     (TypeError, "multiple values.*'data'", lambda d: scatter(d, data=d)),
     (TypeError, "missing.*'src'", lambda d: strew.scatter(d, I)),
     (TypeError, "at most 3", lambda d: strew.gather(d, I, 0, d)),
-    (TypeError, "float32", lambda d: strew.propagate([[1]], [0], [0])),
-    (TypeError, "x must be float32", lambda d: strew.propagate([[1]], [0], [0], weights=[0.5])),
+    (TypeError, "real floats", lambda d: strew.propagate([[1]], [0], [0])),
+    (TypeError, "x must hold real", lambda d: strew.propagate([[1]], [0], [0], weights=[0.5])),
+    (TypeError, "src must hold real", lambda d: strew.segment_softmax([1j], [0])),
+    (TypeError, "type of x", lambda d: strew.edge_dot([[1.0]], np.ones((1, 1), "f4"), [0], [0])),
     (
         TypeError,
         "datetime64.*not reduced",

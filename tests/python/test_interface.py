@@ -51,7 +51,7 @@ def test_a_function_takes_the_parameters_that_it_declares(name):
     function, declared = PUBLIC[name], inspect.signature(PUBLIC[name])
     square, line = np.arange(4.0).reshape(2, 2), [1, 0]
     required = {"axis": 0, "size": 2, "n": 1, "ufunc": np.add}
-    required |= dict.fromkeys(["data", "arr", "a", "x", "src", "values", "updates"], square)
+    required |= dict.fromkeys(["data", "arr", "a", "x", "y", "src", "values", "updates"], square)
     index = {"scatter": [line], "gather": [line], "scatter_nd": [[1], [0]]}.get(name, line)
     index = [line, line] if "along" in name else index
     required |= dict.fromkeys(["index", "indices", "src_index", "dst_index"], index)

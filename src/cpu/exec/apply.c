@@ -4,7 +4,14 @@
 
 #include "cpu/exec/tallies.h"
 
-static const strew_plane no_weights;
+/* What propagate adds to some updates. Everything is 0 for any other call. */
+typedef struct edge_list {
+  strew_plane weights;    /* They are elements, and `at` is NULL if there are none. */
+  const int64_t *rows;    /* Update i has this row of them, or row i if it is NULL. */
+  const int64_t *numbers; /* If the call finds positions, update i is this edge. */
+} edge_list;
+
+static const edge_list no_edges;
 
 static strew_updates updates_of(const strew_accumulation *totals, const strew_update_list *list) {
   strew_updates updates = totals->updates;
@@ -18,12 +25,44 @@ static strew_updates updates_of(const strew_accumulation *totals, const strew_up
   return updates;
 }
 
+static int64_t keep_extremes(const strew_job *job, const strew_loops *loops, strew_updates updates,
+                             int64_t first, const int64_t *numbers) {
+  const strew_problem *problem = job->problem;
+  const strew_plane cells = updates.cells;
+  int64_t offset = cells.at - problem->out->data;
+  int64_t scale = (int64_t)sizeof(int64_t) / job->element_bytes;
+  strew_plane winners = {(char *)problem->positions + offset * scale, cells.stride * scale,
+                         cells.step * scale};
+  if (job->wide_cells) {
+    updates.cells =
+        (strew_plane){(char *)job->wide_cells + offset * 2, cells.stride * 2, cells.step * 2};
+  }
+  return loops->extremes(&updates, winners, first, numbers);
+}
+
+/* Stages the weights of a block, which starts at this update and column. */
+static strew_plane stage_weights(const strew_job *job, const edge_list *edges, int64_t first,
+                                 int64_t column, const strew_rows *block, char *buffer) {
+  strew_rows rows = {edges->weights, edges->rows ? edges->rows + first : NULL, block->count,
+                     edges->weights.step ? block->width : 1};
+  if (!rows.plane.at) return rows.plane;
+  rows.plane.at += column * rows.plane.step + (rows.list ? 0 : first * rows.plane.stride);
+  int64_t each = job->method.accumulator_bytes;
+  if (!job->method.conversion && !rows.list && (rows.width == 1 || rows.plane.step == each)) {
+    return rows.plane;
+  }
+  strew_stage_rows(job, buffer, &rows, no_edges.weights);
+  return (strew_plane){buffer, rows.width * each, rows.width > 1 ? each : 0};
+}
+
 /* Stages the values a block at a time, and combines each block with these loops. */
 static int64_t combine_staged(const strew_job *job, const strew_loops *loops,
-                              const strew_updates *updates, strew_plane weights) {
+                              const strew_updates *updates, const edge_list *edges) {
   _Alignas(STREW_LINE_BYTES) char block[STREW_TILE * STREW_MAX_ELEMENT_BYTES];
   int64_t each = job->method.accumulator_bytes;
-  int64_t room = job->executor.thresholds.tile * STREW_MAX_ELEMENT_BYTES / each;
+  /* Weights take the second half of the block. */
+  int64_t room =
+      job->executor.thresholds.tile * STREW_MAX_ELEMENT_BYTES / each / (edges->weights.at ? 2 : 1);
   int64_t columns = strew_min(updates->width, room), most = room / columns;
   for (int64_t first = 0; first < updates->count; first += most) {
     const strew_updates part = strew_part_of_updates(updates, first, most);
@@ -33,16 +72,17 @@ static int64_t combine_staged(const strew_job *job, const strew_loops *loops,
       staged.width = strew_min(columns, part.width - column);
       strew_rows rows = {part.values, part.positions, part.count, staged.width};
       rows.plane.at += column * rows.plane.step;
-      strew_stage_rows(job, block, &rows, weights);
+      strew_stage_rows(job, block, &rows,
+                       stage_weights(job, edges, first, column, &rows, block + room * each));
       staged.cells.at += column * staged.cells.step;
       staged.values = (strew_plane){block, staged.width * each, each};
       staged.positions = NULL;
       staged.scattered = false;
       staged.value_lead = 0;
-      done = (staged.width == 1 ? loops->scalars : loops->rows)(&staged);
+      done = edges->numbers ? keep_extremes(job, loops, staged, 0, edges->numbers + first)
+                            : (staged.width == 1 ? loops->scalars : loops->rows)(&staged);
     }
     if (done < part.count) return first + done;
-    if (weights.at && first + most < updates->count) weights.at += most * weights.stride;
   }
   return updates->count;
 }
@@ -76,54 +116,67 @@ static int64_t run_slices(const strew_job *job, strew_loop_fn *loop, const strew
   return updates->count;
 }
 
-/* Turns the positions of propagate's updates into rows of the values, and finds their weights. The
- * two arrays hold what has to be gathered for that. */
-static strew_plane follow_edges(const strew_job *job, const strew_update_list *list,
-                                strew_updates *updates, int64_t *rows, int64_t *packed_weights) {
-  assert(list->count <= STREW_TILE);
-  const strew_source *source = job->problem->source;
+/* Turns the positions of propagate's updates into rows of the values, which `rows` may hold. */
+static void follow_edges(const strew_job *job, const strew_update_list *list,
+                         strew_updates *updates, int64_t *rows) {
+  const strew_term *source = job->problem->source;
   const int64_t *sources = job->sources + list->first;
   for (int64_t i = 0; list->positions && i < list->count; i++) {
     rows[i] = sources[list->positions[i]];
   }
   updates->positions = list->positions ? rows : sources;
-  updates->values.stride = source->index.stride;
-  updates->scattered = strew_is_far(job, source->index.extent, job->row_bytes);
+  updates->values.stride = source->stride;
+  updates->scattered = strew_is_far(job, source->extent, job->row_bytes);
   updates->value_lead = 0;
-  if (!source->weights) return no_weights;
-  int64_t stride = source->weights->strides[0];
-  strew_plane weights = {source->weights->data + list->first * stride, stride, 0};
-  if (!list->positions) return weights;
-  strew_rows chosen = {weights, list->positions, list->count, 1};
-  strew_pack_rows(job, (char *)packed_weights, &chosen);
-  return (strew_plane){(char *)packed_weights, job->element_bytes, 0};
+}
+
+static strew_plane weights_of(const strew_job *job, const strew_accumulation *totals,
+                              const strew_update_list *list) {
+  const strew_region *region = &totals->region;
+  int64_t stride = job->updates.inner->weights, step = job->row->weights;
+  int64_t offset = list->first * stride + region->first_column / job->weight_span * step;
+  return (strew_plane){job->problem->weights + region->weight_offset + offset, stride,
+                       region->width > 1 ? step : 0};
+}
+
+static bool has_weighted_sum(const strew_job *job, const strew_updates *updates, int64_t step) {
+  int64_t bytes = job->element_bytes;
+  return job->method.combine == STREW_COMBINE_SUM && !job->method.conversion &&
+         updates->cells.step == bytes && updates->values.step == bytes &&
+         (step == 0 || step == bytes || job->weight_span > 1);
 }
 
 /* Unless `staged_loops` is NULL, it takes the place of the method's own. */
-static int64_t combine_edges(const strew_job *job, const strew_loops *staged_loops,
-                             const strew_update_list *list, strew_updates updates) {
+static int64_t combine_edges(const strew_job *job, const strew_accumulation *totals,
+                             const strew_loops *staged_loops, const strew_update_list *list,
+                             strew_updates updates) {
   const strew_method *method = &job->method;
-  assert(job->slice_rows.count == 1);
-  int64_t rows[STREW_TILE], packed_weights[STREW_TILE];
-  strew_plane weights = follow_edges(job, list, &updates, rows, packed_weights);
-  if (staged_loops) return combine_staged(job, staged_loops, &updates, weights);
-  if (!weights.at) return loop_for(job, &updates)(&updates);
-  if (method->combine != STREW_COMBINE_SUM || updates.cells.step != job->element_bytes ||
-      updates.values.step != job->element_bytes) {
-    return combine_staged(job, method->staged_loops, &updates, weights);
+  assert(job->slice_rows.count == 1 && list->count <= STREW_TILE);
+  int64_t rows[STREW_TILE], spare[STREW_TILE];
+  follow_edges(job, list, &updates, rows);
+  edge_list edges = {.rows = list->positions};
+  if (job->problem->weights) edges.weights = weights_of(job, totals, list);
+  if (job->problem->positions) {
+    for (int64_t i = 0; i < list->count; i++) {
+      spare[i] = list->first + (list->positions ? list->positions[i] : i);
+    }
+    edges.numbers = spare;
+    if (!edges.weights.at) return keep_extremes(job, method->loops, updates, 0, spare);
   }
-  method->loops->weighted_sum(&updates, weights.at, weights.stride);
+  if (staged_loops) return combine_staged(job, staged_loops, &updates, &edges);
+  if (!edges.weights.at) return loop_for(job, &updates)(&updates);
+  if (!has_weighted_sum(job, &updates, edges.weights.step)) {
+    assert(job->weight_span == 1 || updates.width == 1);
+    return combine_staged(job, method->staged_loops, &updates, &edges);
+  }
+  if (edges.rows && edges.weights.step == 0) {
+    strew_pack_rows(job, (char *)spare, &(strew_rows){edges.weights, edges.rows, list->count, 1});
+    edges = (edge_list){.weights = {(char *)spare, job->element_bytes, 0}};
+  }
+  strew_weights weights = {edges.weights, edges.rows, job->weight_span,
+                           totals->region.first_column % job->weight_span};
+  method->loops->weighted_sum(&updates, &weights);
   return updates.count;
-}
-
-static int64_t keep_extremes(const strew_job *job, const strew_updates *updates,
-                             const strew_update_list *list) {
-  const strew_problem *problem = job->problem;
-  int64_t scale = (int64_t)sizeof(int64_t) / job->element_bytes;
-  strew_plane winners = {
-      (char *)problem->positions + (updates->cells.at - problem->out->data) * scale,
-      updates->cells.stride * scale, updates->cells.step * scale};
-  return job->method.loops->extremes(updates, winners, list->first, list->numbers);
 }
 
 static void count_hits(const strew_job *job, strew_accumulation *totals,
@@ -146,15 +199,18 @@ static int64_t combine(const strew_job *job, const strew_accumulation *totals,
   const strew_method *method = &job->method;
   strew_updates updates = updates_of(totals, list);
   if (!strew_is_plain(job->problem)) return strew_apply_to_tallies(job, totals, &updates, list);
-  if (job->problem->positions) return keep_extremes(job, &updates, list);
   if (job->sources) {
-    return combine_edges(job, method->is_staged ? method->staged_loops : NULL, list, updates);
+    return combine_edges(job, totals, method->is_staged ? method->staged_loops : NULL, list,
+                         updates);
+  }
+  if (job->problem->positions) {
+    return keep_extremes(job, method->loops, updates, list->first, list->numbers);
   }
   /* Staging also writes out a value that is repeated along its row, for the vector loops. */
   bool repeats = updates.values.step == 0 && updates.width >= FEWEST_TO_REPEAT && method->steps &&
                  job->slice_rows.count == 1;
   if (method->is_staged || repeats) {
-    return combine_staged(job, method->staged_loops, &updates, no_weights);
+    return combine_staged(job, method->staged_loops, &updates, &no_edges);
   }
   return run_slices(job, loop_for(job, &updates), &updates, true);
 }
@@ -165,9 +221,9 @@ static void assign_totals(const strew_job *job, const strew_accumulation *totals
   strew_updates updates = updates_of(totals, list);
   updates.combine = STREW_COMBINE_LAST;
   if (job->sources) {
-    combine_edges(job, assigning, list, updates);
+    combine_edges(job, totals, assigning, list, updates);
   } else {
-    combine_staged(job, assigning, &updates, no_weights);
+    combine_staged(job, assigning, &updates, &no_edges);
   }
 }
 

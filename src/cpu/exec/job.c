@@ -1,5 +1,7 @@
 #include "cpu/exec/job.h"
 
+#include <string.h>
+
 #include "core/key_space.h"
 
 /* A mask's extent spans the gaps between its elements too. */
@@ -59,7 +61,7 @@ static void sort_loops(strew_job *job, strew_problem *problem) {
       strew_nest_of(problem->loops + independent, problem->loop_count - independent, terms);
   int slice_loops = count_slice_loops(job), has_row = slice_loops > 0;
   /* With one update a batch, a longer row would only mean more passes over the same lines. */
-  if (job->updates.count > 1) {
+  if (job->updates.count > 1 && job->weight_span == 1) {
     strew_lengthen_inner_loop(problem->loops + independent - slice_loops, slice_loops);
   }
   if (!job->method.is_stateless || problem->positions || problem->source ||
@@ -72,6 +74,30 @@ static void sort_loops(strew_job *job, strew_problem *problem) {
   job->row = strew_nest_of(problem->loops + independent - has_row, has_row, terms).inner;
 }
 
+/* Heads that each have a weight would be batches of short rows, and each would walk the index. The
+ * loop of a weighted sum can take them as one row. */
+static void join_heads(strew_job *job, strew_problem *problem) {
+  job->weight_span = 1;
+  if (problem->independent < 2 || !problem->weights || job->method.conversion ||
+      job->method.combine != STREW_COMBINE_SUM) {
+    return;
+  }
+  strew_loop *heads = &problem->loops[problem->independent - 2], *channels = heads + 1;
+  int64_t bytes = job->element_bytes, head_bytes = channels->count * bytes;
+  if (channels->weights != 0 || channels->values != bytes || channels->target != bytes ||
+      heads->values != head_bytes || heads->target != head_bytes ||
+      strew_abs(job->key_stride) < head_bytes) {
+    return;
+  }
+  job->weight_span = channels->count;
+  channels->weights = heads->weights;
+  channels->count *= heads->count;
+  memmove(heads, channels,
+          (size_t)(problem->loops + problem->loop_count - channels) * sizeof *heads);
+  problem->loop_count--;
+  problem->independent--;
+}
+
 void strew_job_init(strew_job *job, const strew_executor *executor, strew_problem *problem,
                     strew_transaction *transaction) {
   job->executor = *executor;
@@ -81,6 +107,7 @@ void strew_job_init(strew_job *job, const strew_executor *executor, strew_proble
   job->value_bytes = strew_dtype_bytes(strew_values_dtype(problem));
   strew_method_init(&job->method, executor->kernels, problem);
   number_keys(job);
+  join_heads(job, problem);
   sort_loops(job, problem);
   strew_tile_nest(executor, &job->updates, false, &job->tiling);
   job->width = job->row->count;
@@ -94,4 +121,5 @@ void strew_job_init(strew_job *job, const strew_executor *executor, strew_proble
       problem->out->count * job->element_bytes >= executor->thresholds.bypass_bytes;
   job->sources = NULL;
   job->sources_drop = false;
+  job->wide_cells = NULL;
 }

@@ -41,6 +41,10 @@ typedef struct strew_job {
   /* For propagate, this is each update's row of the values, or STREW_DROPPED. */
   const int64_t *sources;
   bool sources_drop;
+  int64_t weight_span; /* So many neighbours in a row share each of its weights. */
+  /* A min or max of weighted halves finds its positions among products that are not rounded yet.
+   * It keeps them here, laid out as the positions are. Otherwise this is NULL. */
+  float *wide_cells;
 } strew_job;
 
 /* This may reorder the problem's independent loops. It leaves the sources NULL. The scratch's

@@ -65,9 +65,8 @@ void strew_method_init(strew_method *method, const strew_kernels *kernels,
                        const strew_problem *problem) {
   const strew_reduction *reduction = problem->reduction;
   const strew_type *type = strew_known_type(problem->dtype);
-  bool is_weighted = problem->source && problem->source->weights;
   strew_accumulator accumulator =
-      is_weighted ? type->accumulator : strew_accumulator_of(reduction, problem->dtype);
+      problem->weights ? type->accumulator : strew_accumulator_of(reduction, problem->dtype);
   *method = (strew_method){.combine = reduction->combine, .accumulator_bytes = type->bytes};
   if (!strew_is_plain(problem)) {
     init_tallies(method, kernels, problem);

@@ -7,6 +7,7 @@ int64_t strew_nest_seek(const strew_nest *nest, int64_t i, const strew_place *ba
                         strew_place *at) {
   at->target = base->target;
   at->values = base->values;
+  at->weights = base->weights;
   at->data = base->data;
   for (int t = 0; t < nest->terms; t++) {
     at->index[t] = base->index[t];
@@ -29,7 +30,7 @@ strew_nest strew_nest_over(strew_loop *loops, int rank, const int64_t *shape, co
     loops[d].count = shape[d];
     loops[d].target = target[d];
     loops[d].values = values[d];
-    loops[d].data = 0;
+    loops[d].weights = loops[d].data = 0;
     loops[d].ordered = ordered;
   }
   return strew_nest_of(loops, strew_simplify_loops(loops, rank, 0), 0);

@@ -13,7 +13,7 @@ typedef struct strew_nest {
 
 /* Where an iteration lies in each operand, as byte offsets. */
 typedef struct strew_place {
-  int64_t target, values, data;
+  int64_t target, values, weights, data;
   int64_t index[STREW_MAX_TERMS];
 } strew_place;
 
@@ -36,6 +36,7 @@ static inline void strew_advance(strew_place *at, const strew_loop *loop, int te
                                  int64_t steps) {
   at->target += steps * loop->target;
   at->values += steps * loop->values;
+  at->weights += steps * loop->weights;
   at->data += steps * loop->data;
   for (int t = 0; t < terms; t++) at->index[t] += steps * loop->index[t];
 }

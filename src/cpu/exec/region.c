@@ -13,6 +13,8 @@ strew_region strew_region_of(const strew_job *job, const strew_place *batch, int
                          .key_count = end_key - first_key,
                          .width = end_column - first_column,
                          .value_offset = first_column * across->values,
+                         .first_column = first_column,
+                         .weight_offset = batch->weights,
                          .is_lanes = across != job->row};
   if (job->transaction->copies_in) {
     int64_t stride = job->problem->terms[0].data_stride;

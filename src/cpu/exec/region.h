@@ -10,7 +10,9 @@ typedef struct strew_region {
   int64_t first_key, key_count;
   int64_t width;
   int64_t value_offset; /* This leads to its first column. */
-  bool is_lanes;        /* Each column has keys of its own. */
+  int64_t first_column;
+  int64_t weight_offset; /* This leads to its batch. */
+  bool is_lanes;         /* Each column has keys of its own. */
 } strew_region;
 
 /* `across` is the loop that the columns run along. */

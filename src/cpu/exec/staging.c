@@ -2,9 +2,8 @@
 
 #include <assert.h>
 
-static strew_loop_fn *copying_loop(const strew_job *job, bool gathers, const strew_updates *updates,
-                                   int64_t bytes) {
-  const strew_kernels *kernels = job->executor.kernels;
+static strew_loop_fn *copying_loop(const strew_kernels *kernels, bool gathers,
+                                   const strew_updates *updates, int64_t bytes) {
   const strew_loops *(*loops_for)(int64_t) = gathers ? kernels->gathering : kernels->assigning;
   /* A packed row as wide as some type moves as one element of that type. */
   bool is_packed = updates->cells.step == bytes && updates->values.step == bytes;
@@ -15,15 +14,14 @@ static strew_loop_fn *copying_loop(const strew_job *job, bool gathers, const str
 
 strew_loop_fn *strew_copying_loop(const strew_job *job, bool gathers,
                                   const strew_updates *updates) {
-  return copying_loop(job, gathers, updates, job->element_bytes);
+  return copying_loop(job->executor.kernels, gathers, updates, job->element_bytes);
 }
 
-void strew_move_rows(const strew_job *job, bool gathers, const strew_rows *rows,
+void strew_move_rows(const strew_executor *executor, bool gathers, const strew_rows *rows,
                      strew_plane buffer) {
   if (!rows->list) {
-    job->executor.kernels->planes->copy(gathers ? buffer : rows->plane,
-                                        gathers ? rows->plane : buffer, rows->count, rows->width,
-                                        buffer.step, false);
+    executor->kernels->planes->copy(gathers ? buffer : rows->plane, gathers ? rows->plane : buffer,
+                                    rows->count, rows->width, buffer.step, false);
     return;
   }
   strew_updates updates = {.combine = STREW_COMBINE_LAST,
@@ -37,7 +35,7 @@ void strew_move_rows(const strew_job *job, bool gathers, const strew_rows *rows,
                            .count = rows->count};
   updates.cells.at =
       (char *)strew_row_address(rows->plane.at, (uint64_t)updates.first_key, rows->plane.stride);
-  int64_t done = copying_loop(job, gathers, &updates, buffer.step)(&updates);
+  int64_t done = copying_loop(executor->kernels, gathers, &updates, buffer.step)(&updates);
   assert(done == rows->count);
   (void)done;
 }
@@ -47,11 +45,11 @@ static strew_plane packed_plane(const strew_job *job, const strew_rows *rows, ch
 }
 
 void strew_pack_rows(const strew_job *job, char *packed, const strew_rows *rows) {
-  strew_move_rows(job, true, rows, packed_plane(job, rows, packed));
+  strew_move_rows(&job->executor, true, rows, packed_plane(job, rows, packed));
 }
 
 void strew_unpack_rows(const strew_job *job, const strew_rows *rows, char *packed) {
-  strew_move_rows(job, false, rows, packed_plane(job, rows, packed));
+  strew_move_rows(&job->executor, false, rows, packed_plane(job, rows, packed));
 }
 
 bool strew_rows_are_packed(const strew_rows *rows, int64_t bytes) {
@@ -71,9 +69,7 @@ bool strew_stage_rows(const strew_job *job, char *accumulators, const strew_rows
     elements = end_part;
   }
   bool is_exact = !method->conversion || method->conversion->widen(accumulators, elements, count);
-  if (weights.at) {
-    method->steps->scale(accumulators, rows->count, rows->width, weights.at, weights.stride);
-  }
+  if (weights.at) method->steps->scale(accumulators, rows->count, rows->width, weights);
   strew_lift lift = job->problem->reduction->lift;
   if (lift != STREW_LIFT_VALUE) method->steps->lift(lift, accumulators, count);
   return is_exact;

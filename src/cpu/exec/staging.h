@@ -36,13 +36,13 @@ void strew_pack_rows(const strew_job *job, char *packed, const strew_rows *rows)
 void strew_unpack_rows(const strew_job *job, const strew_rows *rows, char *packed);
 
 /* The same for elements of any width, which is the buffer's step. */
-void strew_move_rows(const strew_job *job, bool gathers, const strew_rows *rows,
+void strew_move_rows(const strew_executor *executor, bool gathers, const strew_rows *rows,
                      strew_plane buffer);
 
 bool strew_rows_are_packed(const strew_rows *rows, int64_t bytes);
 
-/* Makes lifted accumulators of the rows, each times its weight if `weights.at` is not NULL. Returns
- * whether converting them back would give the same bits. */
+/* Makes lifted accumulators of the rows. If `weights.at` is not NULL they are multiplied by those,
+ * which are accumulators too. Returns whether converting them back would give the same bits. */
 bool strew_stage_rows(const strew_job *job, char *accumulators, const strew_rows *rows,
                       strew_plane weights);
 

@@ -49,7 +49,7 @@ void strew_open_tallies(const strew_job *job, const strew_accumulation *totals,
   if (!job->method.tally.steps.is_centred) return;
   strew_rows centres =
       alongside(job, cells_of(totals, keys, 0, rows), job->problem->tallying->centres, bytes);
-  strew_move_rows(job, true, &centres, (strew_plane){all.centres, all.stride, bytes});
+  strew_move_rows(&job->executor, true, &centres, (strew_plane){all.centres, all.stride, bytes});
 }
 
 /* ---- Taking updates ---- */
@@ -72,7 +72,7 @@ static char *stage(const strew_job *job, const strew_rows *values, char *block,
   char *packed = values->plane.at;
   if (!strew_rows_are_packed(values, job->value_bytes)) {
     packed = block;
-    strew_move_rows(job, true, values,
+    strew_move_rows(&job->executor, true, values,
                     (strew_plane){packed, values->width * job->value_bytes, job->value_bytes});
   }
   if (!tally->widened_dtype) return packed;
@@ -149,7 +149,7 @@ static void pack_counts(const strew_job *job, int64_t *counts, strew_tallies tal
                         const strew_rows *cells) {
   strew_rows rows = {
       {tallies.counts, tallies.stride, COUNT_BYTES}, NULL, cells->count, cells->width};
-  strew_move_rows(job, true, &rows,
+  strew_move_rows(&job->executor, true, &rows,
                   (strew_plane){(char *)counts, cells->width * COUNT_BYTES, COUNT_BYTES});
 }
 
@@ -185,7 +185,7 @@ static void commit_block(const strew_job *job, strew_tallies tallies, const stre
   pack_counts(job, block, tallies, cells);
   for (int64_t i = 0; i < count; i++) block[i]--;
   strew_rows positions = alongside(job, *cells, problem->positions, COUNT_BYTES);
-  strew_move_rows(job, false, &positions,
+  strew_move_rows(&job->executor, false, &positions,
                   (strew_plane){results, cells->width * COUNT_BYTES, COUNT_BYTES});
 }
 

@@ -90,8 +90,8 @@ static void tally_positions(strew_problem *problem) {
   enum { FEWEST_MEMBERS = 64 };
   static const strew_tallying of_float32 = {.values_dtype = STREW_FLOAT32};
   static const strew_tallying of_float64 = {.values_dtype = STREW_FLOAT64};
-  if (!problem->positions || !strew_is_plain(problem) || problem->loop_count != 1 ||
-      problem->independent != 0 ||
+  if (!problem->positions || !strew_is_plain(problem) || problem->source ||
+      problem->loop_count != 1 || problem->independent != 0 ||
       problem->loops->count / FEWEST_MEMBERS < problem->terms->extent) {
     return;
   }

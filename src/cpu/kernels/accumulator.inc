@@ -23,18 +23,25 @@ static void T(lift)(strew_lift lift, char *members, int64_t count) {
   for (int64_t i = 0; i < count; i++) slots[i].value = T(strew_lift)(lift, slots[i].value);
 }
 
-static void T(scale)(char *rows, int64_t count, int64_t width, const char *weights,
-                     int64_t weight_stride) {
+static void T(scale)(char *rows, int64_t count, int64_t width, strew_plane weights) {
   T(slot) *row = (T(slot) *)rows;
   if (width == 1) {
     for (int64_t i = 0; i < count; i++) {
-      ACCUMULATOR weight = ((const T(slot) *)(weights + i * weight_stride))->value;
+      ACCUMULATOR weight = ((const T(slot) *)(weights.at + i * weights.stride))->value;
       row[i].value = T(strew_multiply)(row[i].value, weight);
     }
     return;
   }
   for (int64_t i = 0; i < count; i++, row += width) {
-    ACCUMULATOR weight = ((const T(slot) *)(weights + i * weight_stride))->value;
+    const T(slot) *own = (const T(slot) *)(weights.at + i * weights.stride);
+    if (weights.step) {
+#pragma omp simd
+      for (int64_t j = 0; j < width; j++) {
+        row[j].value = T(strew_multiply)(row[j].value, own[j].value);
+      }
+      continue;
+    }
+    ACCUMULATOR weight = own->value;
 #pragma omp simd
     for (int64_t j = 0; j < width; j++) row[j].value = T(strew_multiply)(row[j].value, weight);
   }

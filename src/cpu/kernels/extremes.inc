@@ -41,11 +41,24 @@ SPECIALIZED void T(keep_extremes_in_block)(bool largest, T(element) *restrict ce
   }
 }
 
+SPECIALIZED void T(prefetch_extremes)(const strew_updates *u, strew_plane winners, int64_t i,
+                                      int64_t bytes) {
+  if (u->scattered) prefetch_bytes(values_of(u, i), bytes);
+  if (!u->far || u->keys[i] == u->keys[i - 1]) return;
+  uint64_t key = (uint64_t)u->keys[i] - (uint64_t)u->first_key;
+  prefetch_bytes(cells_of(u, i), bytes);
+  prefetch_bytes(strew_row_address(winners.at, key, winners.stride),
+                 bytes / (int64_t)sizeof(ELEMENT) * (int64_t)sizeof(int64_t));
+}
+
 SPECIALIZED int64_t T(extremes_of)(bool largest, strew_updates u, strew_plane winners,
                                    int64_t first, const int64_t *numbers) {
   bool is_packed = u.cells.step == sizeof(ELEMENT) && u.values.step == sizeof(ELEMENT);
   int64_t in_blocks = is_packed ? u.width - u.width % T(BLOCK) : 0;
+  int64_t bytes = strew_min(in_blocks * (int64_t)sizeof(ELEMENT), STREW_LEAD_BYTES / 4);
+  int64_t ahead = bytes > 0 ? rows_ahead(4 * bytes) : u.count;
   for (int64_t i = 0; i < u.count; i++) {
+    if (i + ahead < u.count) T(prefetch_extremes)(&u, winners, i + ahead, bytes);
     if (!key_is_in_range(&u, i)) return i;
     char *cells = cells_of(&u, i), *values = values_of(&u, i);
     char *winner_row = winners.at + (u.keys[i] - u.first_key) * winners.stride;

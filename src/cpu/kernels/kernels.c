@@ -166,6 +166,12 @@ static const strew_tally_loops *tallying(strew_dtype dtype, strew_accumulator ac
   return TALLIES(FOR_COMPLEX, complex128);
 }
 
+static const strew_edge_loops *edges(strew_accumulator accumulator) {
+  if (accumulator == STREW_IN_FLOAT32) return ADDRESS(strew_edge_loops, PER_ISA(edges_float32));
+  assert(accumulator == STREW_IN_FLOAT64);
+  return ADDRESS(strew_edge_loops, PER_ISA(edges_float64));
+}
+
 #define QUOTE_(name) #name
 #define QUOTE(name) QUOTE_(name)
 
@@ -181,4 +187,5 @@ const strew_kernels PER_ISA(kernels) = {.isa = QUOTE(STREW_KERNEL_ISA),
                                         .steps = steps,
                                         .conversion = conversion,
                                         .tallying = tallying,
-                                        .widen = PER_ISA(widen)};
+                                        .widen = PER_ISA(widen),
+                                        .edges = edges};

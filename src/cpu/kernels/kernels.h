@@ -3,7 +3,7 @@
 #ifndef STREW_CPU_KERNELS_KERNELS_H
 #define STREW_CPU_KERNELS_KERNELS_H
 
-#include "core/reduction.h"
+#include "core/edge_problem.h"
 
 enum {
   STREW_LINE_BYTES = 64,
@@ -65,6 +65,15 @@ typedef struct strew_runs {
   int64_t count;
 } strew_runs;
 
+/* Element j of update i has weight (edges[i], (phase + j) / span) of the plane, or without a list
+ * that of row i. If the span is 1 the plane's rows are packed, or else its step is 0. With a step
+ * of 0 there is no list. */
+typedef struct strew_weights {
+  strew_plane plane;
+  const int64_t *edges;
+  int64_t span, phase;
+} strew_weights;
+
 /* The loops for one type of values. Those that return a count stop at a key that is out of range,
  * and return how many came before it. Where a type has no use for a loop, it is NULL. */
 typedef struct strew_loops {
@@ -72,8 +81,8 @@ typedef struct strew_loops {
   int64_t (*rows)(const strew_updates *updates);
   int64_t (*grid)(const strew_grid_updates *grid);
   void (*runs)(const strew_runs *runs);
-  /* Adds each packed row times weights[i * weight_stride]. The row is always given by position. */
-  void (*weighted_sum)(const strew_updates *updates, const char *weights, int64_t weight_stride);
+  /* Adds each packed row, which is always given by position, times its weights. */
+  void (*weighted_sum)(const strew_updates *updates, const strew_weights *weights);
   /* Keeps a min or max in cells of the values' own type. `winners` is laid out like the cells, and
    * holds the number of the update in each, or -1 before any has come. That is numbers[i] if there
    * is such a list, and otherwise its position plus `first`. */
@@ -127,15 +136,33 @@ typedef struct strew_tally_loops {
 typedef void strew_widen_fn(char *accumulators, strew_accumulator accumulator, const char *elements,
                             strew_dtype dtype, int64_t count);
 
+/* ---- Loops that give each edge its own results ---- */
+
+/* Element (i, j) of the results is the dot product of the `width` packed accumulators that start at
+ * (x_rows[i], j) of x and at (y_rows[i], j) of y. Without lists, both rows are i. */
+typedef struct strew_dots {
+  strew_plane x, y;
+  const int64_t *x_rows, *y_rows;
+  bool far; /* The rows are listed, and worth prefetching. */
+  strew_plane results;
+  int64_t count, columns, width;
+} strew_dots;
+
+typedef struct strew_edge_loops {
+  void (*dots)(const strew_dots *dots);
+  /* Replaces packed members, each of which has its group's maximum and sum at the same place. */
+  void (*softmax)(strew_edge_step step, char *members, const char *maxima, const char *sums,
+                  int64_t count);
+} strew_edge_loops;
+
 /* ---- Loops over packed accumulators ---- */
 
 typedef struct strew_steps {
   int64_t bytes;
   bool (*identity)(strew_combine combine, void *identity);
   void (*lift)(strew_lift lift, char *members, int64_t count);
-  /* Multiplies row i by weights[i * weight_stride]. */
-  void (*scale)(char *rows, int64_t count, int64_t width, const char *weights,
-                int64_t weight_stride);
+  /* Multiplies row i by row i of the weights, which is packed or has a step of 0. */
+  void (*scale)(char *rows, int64_t count, int64_t width, strew_plane weights);
   /* Passes over the later totals that have the bits of `skipped`, unless that is NULL. */
   void (*merge)(strew_combine combine, char *totals, const char *later, int64_t count,
                 const char *skipped);
@@ -268,6 +295,7 @@ typedef struct strew_kernels {
   const strew_tally_loops *(*tallying)(strew_dtype dtype, strew_accumulator accumulator,
                                        strew_combine combine);
   strew_widen_fn *widen;
+  const strew_edge_loops *(*edges)(strew_accumulator accumulator); /* It is a real float. */
 } strew_kernels;
 
 #endif

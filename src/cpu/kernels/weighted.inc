@@ -52,11 +52,60 @@ SPECIALIZED void T(weighted_scalars)(strew_updates u, const char *weights, int64
   }
 }
 
-static void T(weighted_sum)(const strew_updates *updates, const char *weights,
-                            int64_t weight_stride) {
+SPECIALIZED void T(add_heads)(T(element) * cells, const T(element) * values, int64_t width,
+                              const char *weight, const strew_weights *weights) {
+  enum { LINE = STREW_LINE_BYTES / sizeof(ELEMENT) };
+  for (int64_t j = 0, end = weights->span - weights->phase; j < width;
+       end += weights->span, weight += weights->plane.step) {
+    ELEMENT factor = *(const T(element) *)weight;
+    int64_t stop = strew_min(end, width);
+    for (; j + LINE <= stop; j += LINE) T(add_weighted)(LINE, cells + j, values + j, factor);
+    if (j == stop) continue;
+#pragma GCC unroll 4
+    for (int count = LINE / 2; count > 0; count /= 2) {
+      if (j + count > stop) continue;
+      T(add_weighted)(count, cells + j, values + j, factor);
+      j += count;
+    }
+  }
+}
+
+static void T(rows_of_several_weights)(strew_updates u, strew_weights w) {
+  int64_t bytes = u.width * (int64_t)sizeof(ELEMENT), ahead = rows_ahead(bytes);
+  int64_t lead = strew_min(bytes, STREW_LEAD_BYTES);
+  for (int64_t i = 0; i < u.count; i++) {
+    assert(key_is_in_range(&u, i));
+    int64_t later = i + ahead;
+    if (later < u.count) {
+      if (u.far && u.keys[later] != u.keys[later - 1]) prefetch_bytes(cells_of(&u, later), lead);
+      if (u.scattered && u.positions[later] != u.positions[later - 1]) {
+        prefetch_bytes(values_of(&u, later), lead);
+      }
+      prefetch_bytes(w.plane.at + (w.edges ? w.edges[later] : later) * w.plane.stride,
+                     w.span > 1 ? 1 : lead);
+    }
+    T(element) *cells = (T(element) *)cells_of(&u, i);
+    const T(element) *values = (const T(element) *)values_of(&u, i);
+    const char *own = w.plane.at + (w.edges ? w.edges[i] : i) * w.plane.stride;
+    if (w.span > 1) {
+      T(add_heads)(cells, values, u.width, own, &w);
+      continue;
+    }
+#pragma omp simd
+    for (int64_t j = 0; j < u.width; j++) cells[j] += values[j] * ((const T(element) *)own)[j];
+  }
+}
+
+static void T(weighted_sum)(const strew_updates *updates, const strew_weights *given) {
   strew_updates u = *updates;
   assert(u.combine == STREW_COMBINE_SUM && u.positions);
   assert(u.cells.step == sizeof(ELEMENT) && u.values.step == sizeof(ELEMENT));
+  if (given->plane.step) {
+    T(rows_of_several_weights)(u, *given);
+    return;
+  }
+  const char *weights = given->plane.at;
+  int64_t weight_stride = given->plane.stride;
   bool is_long = u.width * (int64_t)sizeof(ELEMENT) >= STREW_LINE_BYTES;
   bool prefetches = u.far || u.scattered;
   if (u.width == 1) {

@@ -42,7 +42,7 @@ struct CloseFinding {
 /* The source index comes first, as it does among the CPU's errors. */
 std::vector<strew_term> terms_of(const strew_problem &problem) {
   std::vector<strew_term> terms;
-  if (problem.source) terms.push_back(problem.source->index);
+  if (problem.source) terms.push_back(*problem.source);
   terms.insert(terms.end(), problem.terms, problem.terms + problem.term_count);
   return terms;
 }
@@ -64,7 +64,7 @@ Check::Check(const Device &device, const strew_problem &problem)
     defers_ |= term.defers && !finding_;
     has_deferred_plan_ |= term.deferred_plan && !finding_;
   };
-  if (problem.source) note(problem.source->index);
+  if (problem.source) note(*problem.source);
   std::for_each(problem.terms, problem.terms + problem.term_count, note);
   if (waits_) device.expect_to_wait("to check the indices; use a Plan, or bounds=\"defer\"");
 }

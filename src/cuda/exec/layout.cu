@@ -92,7 +92,7 @@ Layout::Layout(const strew_problem &problem, char *values) {
 
   slice.element_bytes = strew_dtype_bytes(problem.dtype);
   slice.address_bits = address_bits(keys.first, keys.unit) | address_bits(slots.first, slots.unit) |
-                       (problem.source ? problem.source->index.stride : 0);
+                       (problem.source ? problem.source->stride : 0);
   slice.is_pattern[kValues] = problem.values_on_host;
 
   can_copy_data =

@@ -25,18 +25,18 @@ struct ArrangeEdges {
 
 template <class Weight>
 Updates arrange_edges(Device &device, const Job &job, Groups groups) {
-  const strew_term &rows = job.problem.source->index;
-  assert(job.layout.slice.element_bytes == sizeof(Weight));
+  const strew_term &rows = *job.problem.source;
   ArrangeEdges<Weight> arrange = {};
   arrange.groups = groups;
   arrange.rows = Index(rows, job.check.word());
   arrange.rows_stride = rows.operand->strides[0];
   arrange.arranged_rows = device.allocate_words(groups.updates, rows.extent);
-  if (const strew_view *weights = job.problem.source->weights) {
-    arrange.weights = weights->data;
-    arrange.weights_stride = weights->strides[0];
+  if (has_plain_weights(job.problem)) {
+    arrange.weights = job.problem.weights;
+    arrange.weights_stride = edge_weights_stride(job.problem);
     arrange.weights_are_aligned =
-        (reinterpret_cast<uintptr_t>(weights->data) | weights->strides[0]) % sizeof(Weight) == 0;
+        (reinterpret_cast<uintptr_t>(arrange.weights) | arrange.weights_stride) % sizeof(Weight) ==
+        0;
     arrange.arranged_weights = device.allocate<Weight>(groups.updates);
   }
   device.launch(groups.updates, arrange);
@@ -48,10 +48,14 @@ Updates arrange_edges(Device &device, const Job &job, Groups groups) {
 
 Updates arrange_updates(Device &device, const Job &job, const Groups &groups) {
   if (!job.problem.source) return {groups, job.layout.slots, nullptr};
-  if (job.problem.dtype == STREW_FLOAT32) return arrange_edges<float>(device, job, groups);
   if (job.problem.dtype == STREW_FLOAT64) return arrange_edges<double>(device, job, groups);
-  fail(device.env, STREW_ERROR_TYPE, "the CUDA back end cannot propagate %s",
-       strew_dtype_name(job.problem.dtype));
+  return arrange_edges<float>(device, job, groups);
+}
+
+bool has_plain_weights(const strew_problem &problem) {
+  return problem.weights && !problem.positions && strew_dtype_bytes(problem.dtype) >= 4 &&
+         std::none_of(problem.loops, problem.loops + problem.independent,
+                      [](const strew_loop &loop) { return loop.weights != 0; });
 }
 
 } // namespace strew

@@ -16,8 +16,16 @@ struct Updates {
  * of the groups. That is done once here, and not once for each strip. */
 Updates arrange_updates(Device &device, const Job &job, const Groups &groups);
 
+/* Whether propagate's weights are one accumulator for each edge, which can be arranged too. */
+bool has_plain_weights(const strew_problem &problem);
+
+/* The distance between the weights of two edges. */
+inline int64_t edge_weights_stride(const strew_problem &problem) {
+  return problem.independent < problem.loop_count ? problem.loops[problem.independent].weights : 0;
+}
+
 inline bool source_can_drop(const strew_problem &problem) {
-  return problem.source && can_drop(problem.source->index);
+  return problem.source && can_drop(*problem.source);
 }
 
 } // namespace strew

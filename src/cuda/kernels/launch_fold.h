@@ -24,6 +24,8 @@ struct Folding {
 [[nodiscard]] bool fold_positions(const Folding &folding);
 [[nodiscard]] bool fold_tallies(const Folding &folding);
 [[nodiscard]] bool fold_weighted(const Folding &folding);
+/* `edges` has the slots that the groups had before the updates were arranged. */
+[[nodiscard]] bool fold_edges(const Folding &folding, const Words &edges);
 
 /* The tree keeps the members in order, so it also serves a reduction that only selects one. */
 inline bool may_use_tree(const strew_problem &problem) {

@@ -24,7 +24,12 @@ struct EndRoute {
   }
 };
 
-bool fold(const Folding &folding) {
+bool needs_edges(const strew_problem &problem) {
+  return problem.source && (problem.positions || (problem.weights && !has_plain_weights(problem)));
+}
+
+bool fold(const Folding &folding, const Groups &groups) {
+  if (needs_edges(folding.job.problem)) return fold_edges(folding, groups.slots);
   if (!strew_is_plain(&folding.job.problem)) return fold_tallies(folding);
   if (folding.job.problem.positions) return fold_positions(folding);
   if (folding.updates.weights) return fold_weighted(folding);
@@ -35,7 +40,7 @@ bool fold(const Folding &folding) {
 
 Prepared reduce_groups(Device &device, const Job &job, const Groups &groups) {
   const strew_problem &problem = job.problem;
-  const Target target = job.target(groups.dense);
+  const Target target = job.target(groups.dense && !needs_edges(problem));
   Prepared prepared;
   prepared.has_read_indices = true;
   prepared.copies_data = target.copies_data;
@@ -43,7 +48,8 @@ Prepared reduce_groups(Device &device, const Job &job, const Groups &groups) {
   if (takes_first || only_copies(problem)) {
     move(prepared.writes, EndRoute{groups, target, job.layout.slots, takes_first},
          job.slice_of(target), {groups.count, kTarget, target.cells.unit}, target.fill);
-  } else if (!fold({device, job, arrange_updates(device, job, groups), target, prepared.writes})) {
+  } else if (!fold({device, job, arrange_updates(device, job, groups), target, prepared.writes},
+                   groups)) {
     fail(device.env, STREW_ERROR_TYPE, "the CUDA back end has no kernel for the %s of %s",
          problem.reduction->names[0], strew_dtype_name(problem.dtype));
   }

@@ -29,7 +29,7 @@ GroupRequest request_of(const Job &job) {
   request.may_drop = std::any_of(problem.terms, problem.terms + problem.term_count, can_drop);
   request.dense = suits_dense_groups(job);
   if (source_can_drop(problem)) {
-    const strew_term &source = problem.source->index;
+    const strew_term &source = *problem.source;
     request.filter = {Index(source, nullptr), source.operand->strides[0]};
     request.may_drop = true;
   }

@@ -28,13 +28,22 @@ typedef enum function {
   CALL_SEGMENT_REDUCE,
   CALL_SEGMENT_REDUCE_ARG,
   CALL_PROPAGATE,
+  CALL_PROPAGATE_ARG,
+  CALL_EDGE_DOT,
+  CALL_SEGMENT_SOFTMAX,
   CALL_KINDS
 } function;
 
 static inline bool writes(function f) { return f <= CALL_PUT_ALONG_AXIS; }
 static inline bool reads(function f) { return f >= CALL_GATHER && f <= CALL_TAKE_ALONG_AXIS; }
 static inline bool groups(function f) { return f >= CALL_SEGMENT_REDUCE; }
-static inline bool segments(function f) { return groups(f) && f != CALL_PROPAGATE; }
+static inline bool segments(function f) { return groups(f) && f < CALL_PROPAGATE; }
+static inline bool on_graphs(function f) { return f >= CALL_PROPAGATE; }
+static inline bool has_sources(function f) { return on_graphs(f) && f != CALL_SEGMENT_SOFTMAX; }
+static inline bool maps_edges(function f) { return f >= CALL_EDGE_DOT; }
+static inline bool locates(function f) {
+  return f == CALL_SEGMENT_REDUCE_ARG || f == CALL_PROPAGATE_ARG;
+}
 
 typedef enum destination { OUT_SEPARATE, OUT_IN_PLACE, OUT_NEW } destination;
 typedef enum plan_source { PLAN_NONE, PLAN_OF_INDEX, PLAN_OF_OFFSETS } plan_source;
@@ -58,7 +67,7 @@ typedef struct verdict {
   bool bad_value; /* the failure is this index value */
   bad_index bad;
   array result;    /* C-contiguous */
-  array positions; /* likewise, for segment_reduce_arg */
+  array positions; /* likewise, for the calls that locate */
   bool *computed;  /* by element: arithmetic made it, so a NaN's sign and payload are free */
 } verdict;
 
@@ -75,7 +84,8 @@ typedef struct test_case {
   array values;               /* src, updates or x */
   array indices[MAX_INDICES]; /* for propagate, dst_index and then src_index */
   int index_count;
-  array weights;
+  array weights; /* or the y of edge_dot */
+  bool is_log;
   array out; /* under OUT_NEW, what new_result hands over */
   array positions;
   destination destination;

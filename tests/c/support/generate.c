@@ -25,12 +25,13 @@ static strew_dtype choose_type_and_reduction(test_case *test, choices *draws, bo
   test->reduce = reads(test->function) ? STREW_ASSIGN : choose_reduction(draws, statistics);
   reduction_rule rule = rule_of(test->reduce);
   strew_dtype last = rule_takes(&rule, KIND_OPAQUE) ? STREW_BITS128 : STREW_COMPLEX128;
-  if (test->function == CALL_PROPAGATE) return one_in(draws, 2) ? STREW_FLOAT64 : STREW_FLOAT32;
-  if (test->function == CALL_SEGMENT_REDUCE_ARG) {
+  if (maps_edges(test->function)) test->reduce = STREW_ADD;
+  if (locates(test->function)) {
     test->reduce = one_in(draws, 2) ? STREW_MIN : STREW_MAX;
     last = STREW_FLOAT64;
   }
-  if (statistics && (!rule_takes(&rule, KIND_SIGNED) || one_in(draws, 3))) {
+  if (on_graphs(test->function) ||
+      (statistics && (!rule_takes(&rule, KIND_SIGNED) || one_in(draws, 3)))) {
     return (strew_dtype)(STREW_FLOAT16 + choose(draws, 4));
   }
   return one_in(draws, 6) ? STREW_FLOAT32 : (strew_dtype)(STREW_BOOL + choose(draws, last));
@@ -43,6 +44,7 @@ static void choose_options(test_case *test, choices *draws) {
   options->exclude_self = one_in(draws, 2);
   options->forbid_negative = one_in(draws, 4);
   options->index_axes_first = one_in(draws, 6);
+  test->is_log = test->function == CALL_SEGMENT_SOFTMAX && one_in(draws, 3);
   test->has_fill = one_in(draws, 2);
   choices random = choices_branch(draws);
   for (int i = 0; test->has_fill && i < MAX_ELEMENT_BYTES; i++) {
@@ -125,7 +127,7 @@ static void add_outputs(test_case *test, choices *draws, const shape *result) {
   layout_freedom freedom = test->destination == OUT_NEW ? LAYOUT_CONTIGUOUS : LAYOUT_OUTPUT;
   test->out = test->destination == OUT_IN_PLACE ? test->data
                                                 : add_array(test, draws, dtype, result, freedom, 0);
-  if (test->function == CALL_SEGMENT_REDUCE_ARG) {
+  if (locates(test->function)) {
     test->positions = add_array(test, draws, STREW_INT64, result, freedom, 0);
   }
   if (test->destination != OUT_NEW && one_in(draws, 6)) overlap_an_input(test, draws);
@@ -139,7 +141,7 @@ void case_generate(test_case *test, choices *draws, const case_limits *limits) {
   reduction_rule rule = rule_of(test->reduce);
   if (!rule_takes(&rule, facts_of(dtype).kind)) test->reduce = STREW_ADD;
   choose_options(test, draws);
-  if (spoils) test->options.order = STREW_ORDER_EXACT;
+  if (spoils || maps_edges(test->function)) test->options.order = STREW_ORDER_EXACT;
   strew_dtype src_type = limits->statistics ? choose_statistics(test, draws, dtype) : dtype;
   if (!spoils) dtype = src_type; /* Spoiling takes the `dtype` option away. */
   add_target_and_indices(test, draws, limits, dtype);

@@ -233,23 +233,38 @@ static void phrase_segments(test_case *test, choices *draws, const work *job) {
   add_list(test, draws, job, test->size == STREW_DEFAULT_SIZE);
 }
 
+/* It may lack trailing axes, and have length 1 along others. */
+static shape choose_weights(choices *draws, const shape *messages) {
+  shape of = *messages;
+  of.rank = one_in(draws, 20) ? 0 : 1 + (int)choose(draws, of.rank);
+  for (int d = 0; d < of.rank; d++) {
+    if (one_in(draws, 8)) of.dims[d] = 1;
+  }
+  return of;
+}
+
 static void phrase_edges(test_case *test, choices *draws, const work *job) {
-  shape edges = {1, {job->count}};
-  shape x = {2, {job->extent, shape_count(&job->after)}};
+  bool is_dot = test->function == CALL_EDGE_DOT;
+  shape y = around(job, &(shape){1, {job->extent}});
+  if (is_dot && (y.rank == 1 || one_in(draws, 8))) shape_append(&y, 1);
+  shape x = y;
   test->size = one_in(draws, 2) ? STREW_DEFAULT_SIZE : job->extent;
   add_list(test, draws, job, false);
-  if (test->size != STREW_DEFAULT_SIZE || test->plan != PLAN_NONE) {
+  if (is_dot || test->size != STREW_DEFAULT_SIZE || test->plan != PLAN_NONE) {
     x.dims[0] = one_in(draws, 40) ? 0 : choose_size(draws, job->count);
   }
   test->values = add_values(test, draws, job->dtype, &x);
-  add_index(test, draws, &edges, &(index_recipe){.extents = x.dims}, 0);
-  if (one_in(draws, 2)) test->weights = add_values(test, draws, job->dtype, &edges);
+  add_index(test, draws, &(shape){1, {job->count}}, &(index_recipe){.extents = x.dims}, 0);
+  if (!is_dot && one_in(draws, 3)) return;
+  x.dims[0] = job->count;
+  shape factors = is_dot ? y : choose_weights(draws, &x);
+  test->weights = add_values(test, draws, job->dtype, &factors);
 }
 
 void add_target_and_indices(test_case *test, choices *draws, const case_limits *limits,
                             strew_dtype dtype) {
   function f = test->function;
-  work job = choose_work(draws, limits, f != CALL_SCATTER_ND && f != CALL_PROPAGATE);
+  work job = choose_work(draws, limits, f != CALL_SCATTER_ND && !has_sources(f));
   job.dtype = dtype;
   if (f == CALL_SCATTER || f == CALL_GATHER) {
     phrase_elements(test, draws, &job, false);
@@ -262,6 +277,6 @@ void add_target_and_indices(test_case *test, choices *draws, const case_limits *
   } else if (f == CALL_INDEX_PUT || f == CALL_INDEX_GET) {
     (one_in(draws, 3) ? phrase_lone_mask : phrase_subscript)(test, draws, &job);
   } else {
-    (f == CALL_PROPAGATE ? phrase_edges : phrase_segments)(test, draws, &job);
+    (has_sources(f) ? phrase_edges : phrase_segments)(test, draws, &job);
   }
 }

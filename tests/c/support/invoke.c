@@ -63,6 +63,7 @@ static strew_status call(strew_context *context, const arguments *given) {
   const strew_tensor *src = &given->values;
   const strew_tensor *index = given->entries[0];
   const strew_tensor *out = test->destination == OUT_NEW ? NULL : &given->outputs[0];
+  const strew_tensor *weights = test->weights.present ? &given->weights : NULL;
   const strew_options *options = &given->options;
   int64_t axis = test->axis;
   strew_reduce reduce = test->reduce;
@@ -93,10 +94,17 @@ static strew_status call(strew_context *context, const arguments *given) {
     case CALL_SEGMENT_REDUCE_ARG:
       return strew_segment_reduce_arg(context, out, out ? &given->outputs[1] : NULL, src, index,
                                       test->size, axis, reduce, options);
+    case CALL_PROPAGATE:
+      return strew_propagate(context, out, src, given->entries[1], index, weights, test->size,
+                             reduce, options);
+    case CALL_PROPAGATE_ARG:
+      return strew_propagate_arg(context, out, out ? &given->outputs[1] : NULL, src,
+                                 given->entries[1], index, weights, test->size, reduce, options);
+    case CALL_EDGE_DOT:
+      return strew_edge_dot(context, out, src, weights, given->entries[1], index, options);
     default:
-      return strew_propagate(context, out, src, given->entries[1], index,
-                             test->weights.present ? &given->weights : NULL, test->size, reduce,
-                             options);
+      return strew_segment_softmax(context, out, src, index, test->size, axis, test->is_log,
+                                   options);
   }
 }
 
@@ -110,7 +118,7 @@ static strew_status make_plan(strew_context *context, arguments *given, strew_pl
           : strew_plan_create(context, given->entries[0], test->plan_size, &given->options, plan);
   if (status != STREW_OK) return status;
   given->entries[0] = strew_plan_index(*plan);
-  if (test->function != CALL_PROPAGATE) {
+  if (!has_sources(test->function)) {
     given->options.bounds = (strew_bounds)((given->options.bounds + 1) % 4);
     given->options.forbid_negative = !given->options.forbid_negative;
   }

@@ -43,9 +43,10 @@ static const char *name_in(const char *const *names, int count, unsigned value) 
 
 void case_print(const test_case *test) {
   static const char *const functions[] = {
-      "scatter",        "scatter_slices",     "index_put", "scatter_nd", "put_along_axis",
-      "gather",         "gather_slices",      "index_get", "gather_nd",  "take_along_axis",
-      "segment_reduce", "segment_reduce_arg", "propagate"};
+      "scatter",        "scatter_slices",  "index_put",      "scatter_nd",
+      "put_along_axis", "gather",          "gather_slices",  "index_get",
+      "gather_nd",      "take_along_axis", "segment_reduce", "segment_reduce_arg",
+      "propagate",      "propagate_arg",   "edge_dot",       "segment_softmax"};
   static const char *const bounds[] = {"raise", "drop", "clip", "wrap", "defer"};
   static const char *const orders[] = {"exact", "any"};
   static const char *const destinations[] = {"separate out", "in place", "new result"};

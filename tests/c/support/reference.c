@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DROPPED = -1, REFUSED = -2 };
+enum { REFUSED = -2 };
 
 static int64_t resolve(wide_int value, int64_t extent, strew_bounds bounds, bool allow_negative) {
   if (allow_negative && value < 0 && value >= -extent) value += extent;
@@ -59,7 +59,7 @@ static bool has_bad_value(const test_case *test, const walk *path, bad_index *ba
   bool tuples = f == CALL_SCATTER_ND || f == CALL_GATHER_ND;
   extents += first_indexed_axis(path);
   bool found = find_bad_value(test, path, &test->indices[0], extents, tuples, bad);
-  if (f != CALL_PROPAGATE || (found && test->plan != PLAN_NONE)) return found;
+  if (!has_sources(f) || (found && test->plan != PLAN_NONE)) return found;
   bad_index source;
   if (!find_bad_value(test, path, &test->indices[1], test->values.shape.dims, false, &source)) {
     return found;
@@ -68,8 +68,7 @@ static bool has_bad_value(const test_case *test, const walk *path, bad_index *ba
   return true;
 }
 
-/* The row-major number of the target's element at this step of the walk, or DROPPED. */
-static int64_t locate(const test_case *test, const walk *path, const int64_t *at, int64_t *cell) {
+int64_t locate(const test_case *test, const walk *path, const int64_t *at, int64_t *cell) {
   int64_t number = 0;
   for (int d = 0; d < path->target.rank; d++) {
     const coordinate_rule *rule = &path->rules[d];
@@ -96,22 +95,23 @@ static void run_gather(const test_case *test, const walk *path, verdict *out) {
   }
 }
 
-/* Copies the update at this step to `value`; false if its source row is dropped. */
-static bool fetch_update(const test_case *test, const walk *path, const array *updates,
-                         const int64_t *at, unsigned char *value) {
-  strew_dtype dtype = updates->dtype;
-  int64_t row = 0;
-  if (test->function == CALL_PROPAGATE) {
-    row = resolve_at(test, path, &test->indices[1], at, test->values.shape.dims[0]);
-    if (row == DROPPED) return false;
-  }
-  memcpy(value, element_at(updates, at) + row * test->values.strides[0],
-         (size_t)facts_of(dtype).bytes);
-  if (test->weights.present) {
-    double weight = load_real(dtype, element_at(&test->weights, at));
-    store_real(dtype, value, load_real(dtype, value) * weight);
-  }
-  return true;
+int64_t source_row(const test_case *test, const walk *path, const int64_t *at) {
+  if (!has_sources(test->function)) return 0;
+  return resolve_at(test, path, &test->indices[1], at, test->values.shape.dims[0]);
+}
+
+const unsigned char *find_update(const test_case *test, const array *updates, int64_t row,
+                                 const int64_t *at) {
+  return element_at(updates, at) + row * test->values.strides[0];
+}
+
+/* The product keeps the accumulator's precision. */
+static void weigh(const test_case *test, const int64_t *at, unsigned char *value) {
+  const array *weights = &test->weights;
+  int64_t own[STREW_MAX_RANK];
+  for (int d = 0; d < weights->shape.rank; d++) own[d] = weights->shape.dims[d] == 1 ? 0 : at[d];
+  double weight = load_real(weights->dtype, element_at(weights, own));
+  store_real(widened(weights->dtype), value, load_real(weights->dtype, value) * weight);
 }
 
 static void start_result(const test_case *test, array *result) {
@@ -135,27 +135,32 @@ strew_dtype result_type(const test_case *test) {
 static bool take_members(const test_case *test, const walk *path, const array *updates,
                          const reduction_rule *rule, tally *tallies, verdict *out) {
   strew_dtype dtype = member_type(test);
-  int64_t bytes = facts_of(dtype).bytes;
+  strew_dtype weighed = test->weights.present ? widened(dtype) : dtype;
+  bool is_widened = has_sources(test->function) && widened(dtype) != dtype;
   bool include_self = writes(test->function) && !test->options.exclude_self;
   int group_axis = groups(test->function) ? first_indexed_axis(path) : 0;
   int64_t at[STREW_MAX_RANK] = {0};
   int64_t cell[STREW_MAX_RANK];
   for (bool more = shape_count(&path->space) > 0; more; more = advance(at, &path->space)) {
-    unsigned char given[MAX_ELEMENT_BYTES], value[MAX_ELEMENT_BYTES];
+    unsigned char value[MAX_ELEMENT_BYTES];
     int64_t number = locate(test, path, at, cell);
-    if (number == DROPPED || !fetch_update(test, path, updates, at, given)) continue;
+    int64_t row = source_row(test, path, at);
+    if (number == DROPPED || row == DROPPED) continue;
+    const unsigned char *given = find_update(test, updates, row, at);
     if (!convert_element(dtype, value, updates->dtype, given)) return false;
+    if (test->weights.present) weigh(test, at, value);
     if (test->options.skip_nan && is_nan_element(dtype, value)) continue;
     unsigned char *element = out->result.data + number * facts_of(out->result.dtype).bytes;
     tally *so_far = &tallies[number];
-    out->computed[number] = rule->combine || test->weights.present || dtype != updates->dtype;
+    out->computed[number] =
+        rule->combine || test->weights.present || is_widened || dtype != updates->dtype;
     if (rule->combine) {
       if (include_self && so_far->count == 0) tally_add(so_far, dtype, rule, element, -1);
-      tally_add(so_far, dtype, rule, value, at[group_axis]);
+      tally_add(so_far, weighed, rule, value, at[group_axis]);
     } else if (rule->counts) {
       store_integer(STREW_INT64, element, ++so_far->count);
     } else if (so_far->count++ == 0 || !rule->keeps_first) {
-      memcpy(element, value, (size_t)bytes);
+      convert_element(dtype, element, weighed, value);
     }
   }
   return true;
@@ -213,8 +218,8 @@ static strew_status check_options_and_types(const test_case *test, strew_dtype d
   }
   if (kind == KIND_INVALID) return STREW_ERROR_TYPE;
   if (reads(f)) return STREW_OK;
-  reduction_rule rule = rule_of(test->reduce);
-  if (rule.name == NULL || (f == CALL_SEGMENT_REDUCE_ARG && !rule.has_positions)) {
+  reduction_rule rule = rule_of(maps_edges(f) ? STREW_ADD : test->reduce);
+  if (rule.name == NULL || (locates(f) && !rule.has_positions)) {
     return STREW_ERROR_VALUE;
   }
   strew_status status = check_statistics(test, &rule);
@@ -222,7 +227,7 @@ static strew_status check_options_and_types(const test_case *test, strew_dtype d
   bool wrong = (test->values.dtype != dtype && !segments(f)) ||
                (test->weights.present && test->weights.dtype != dtype) ||
                !rule_takes(&rule, kind) || (f == CALL_SEGMENT_REDUCE_ARG && kind == KIND_COMPLEX) ||
-               (f == CALL_PROPAGATE && dtype != STREW_FLOAT32 && dtype != STREW_FLOAT64);
+               (on_graphs(f) && kind != KIND_FLOAT);
   return wrong ? STREW_ERROR_TYPE : STREW_OK;
 }
 
@@ -262,6 +267,9 @@ verdict reference_run(const test_case *test) {
     if (test->positions.present) out.positions = allocate_result(STREW_INT64, &path.result);
     if (reads(test->function)) {
       run_gather(test, &path, &out);
+    } else if (maps_edges(test->function)) {
+      start_result(test, &out.result);
+      (test->function == CALL_EDGE_DOT ? run_edge_dot : run_softmax)(test, &path, &updates, &out);
     } else {
       run_scatter(test, &path, &updates, &out);
     }

@@ -95,6 +95,25 @@ strew_dtype result_type(const test_case *test);
 /* This is x - y, in the precision that this type accumulates in. */
 double subtract_real(type_facts type, double x, double y);
 
+enum { DROPPED = -1 };
+
+/* The row-major number of the target's element at this step of the walk, or DROPPED. */
+int64_t locate(const test_case *test, const walk *path, const int64_t *at, int64_t *cell);
+
+/* The row that this step's edge starts from, or DROPPED. It is 0 if the call has no sources. */
+int64_t source_row(const test_case *test, const walk *path, const int64_t *at);
+const unsigned char *find_update(const test_case *test, const array *updates, int64_t row,
+                                 const int64_t *at);
+
+/* The type in which a real float's arithmetic is done. */
+static inline strew_dtype widened(strew_dtype dtype) {
+  return dtype == STREW_FLOAT64 ? dtype : STREW_FLOAT32;
+}
+
+/* Each writes the results of the edges that are not dropped. */
+void run_edge_dot(const test_case *test, const walk *path, const array *updates, verdict *out);
+void run_softmax(const test_case *test, const walk *path, const array *updates, verdict *out);
+
 verdict reference_run(const test_case *test);
 
 #endif

@@ -170,14 +170,20 @@ static int64_t largest_plus_one(const array *index) {
 }
 
 static bool edges_agree(const test_case *test) {
-  const shape *edges = &test->indices[0].shape;
-  return test->values.shape.rank == 2 && same_shape(&test->indices[1].shape, edges) &&
-         (!test->weights.present || same_shape(&test->weights.shape, edges));
+  const shape *edges = &test->indices[0].shape, *x = &test->values.shape;
+  const shape *weights = &test->weights.shape;
+  if (x->rank < 1 || !same_shape(&test->indices[1].shape, edges)) return false;
+  bool is_dot = test->function == CALL_EDGE_DOT;
+  bool agree = is_dot ? x->rank > 1 && weights->rank == x->rank : weights->rank <= x->rank;
+  for (int d = is_dot; agree && d < weights->rank; d++) {
+    agree = weights->dims[d] == (d == 0 ? edges : x)->dims[d] || (!is_dot && weights->dims[d] == 1);
+  }
+  return agree;
 }
 
 static strew_status walk_groups(walk *path, const test_case *test) {
   const array *index = &test->indices[0];
-  bool propagates = test->function == CALL_PROPAGATE;
+  bool propagates = has_sources(test->function);
   int axis = 0;
   path->target = test->values.shape;
   if (!propagates && !find_axis(test->axis, path->target.rank, &axis)) return STREW_ERROR_AXIS;
@@ -186,7 +192,9 @@ static strew_status walk_groups(walk *path, const test_case *test) {
     return STREW_ERROR_VALUE;
   }
   int64_t *size = &path->target.dims[axis];
-  if (test->size != STREW_DEFAULT_SIZE) {
+  if (test->function == CALL_EDGE_DOT) {
+    *size = test->weights.shape.dims[0];
+  } else if (test->size != STREW_DEFAULT_SIZE) {
     *size = test->size;
   } else if (test->plan != PLAN_NONE) {
     *size = test->plan_size;
@@ -233,7 +241,10 @@ strew_status walk_create(walk *path, const test_case *test) {
     if (index->present && !mask && !is_integer_type(index->dtype)) return STREW_ERROR_TYPE;
   }
   strew_status status = walk_function(path, test);
-  path->result = writes(f) ? test->data.shape : reads(f) ? path->space : path->target;
+  path->result = writes(f)                   ? test->data.shape
+                 : reads(f) || maps_edges(f) ? path->space
+                                             : path->target;
+  if (f == CALL_EDGE_DOT && status == STREW_OK) path->result.rank--;
   if ((f == CALL_GATHER || f == CALL_TAKE_ALONG_AXIS) && test->indices[0].shape.rank == 0) {
     path->result.rank = 0;
   }
@@ -269,7 +280,7 @@ static strew_status broadcast_to(const shape *space, const array *src, array *up
 strew_status walk_updates(const walk *path, const test_case *test, array *updates) {
   const array *src = &test->values;
   bool scalar = src->shape.rank == 0;
-  if (test->function == CALL_PROPAGATE) {
+  if (has_sources(test->function)) {
     /* The first row of x throughout: the loop moves on to each edge's own. */
     *updates = spread(src, &path->space, 0);
     updates->strides[0] = 0;

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import pickle
 import types
 
 import numpy as np
@@ -40,6 +41,11 @@ CALLS = {
     "propagate": lambda s, put: s.propagate(
         put(DATA), put(INDEX), put(GROUPS), weights=put(SRC[:, 0].copy())
     ),
+    "propagate by channel": lambda s, put: s.propagate(
+        put(DATA), put(INDEX), put(GROUPS), weights=put(SRC)
+    ),
+    "edge_dot": lambda s, put: s.edge_dot(put(DATA), put(DATA), put(INDEX), put(GROUPS)),
+    "segment_softmax": lambda s, put: s.segment_softmax(put(SRC), put(GROUPS)),
 }
 
 
@@ -100,6 +106,13 @@ def test_weights_and_fill_of_another_type_are_converted(library):
     result = strew.propagate(put(DATA), put(INDEX), put(GROUPS), weights=put(weights), fill=put(7))
     expected = reference.propagate(DATA, INDEX, GROUPS, weights=SRC[:, 0], fill=7)
     assert_same_bits(library.get(result), expected)
+
+
+def test_a_plan_is_pickled_with_its_device(mutable_library):
+    put = mutable_library.put
+    plan = pickle.loads(pickle.dumps(strew.Plan(put(BAD_INDEX), ROWS, bounds="drop")))
+    expected = reference.segment_reduce(SRC, BAD_INDEX, ROWS, bounds="drop")
+    assert_same_bits(mutable_library.get(strew.segment_reduce(put(SRC), plan)), expected)
 
 
 def test_flattening_an_array_that_has_no_flat_view(mutable_library):
@@ -191,6 +204,10 @@ BAD_CALLS = {
     "segment_reduce": lambda s, put: s.segment_reduce(put(SRC), put(BAD_INDEX), ROWS, fill=9),
     "two passes": lambda s, put: s.segment_reduce(put(SRC), put(BAD_INDEX), ROWS, "var", fill=9),
     "propagate": lambda s, put: s.propagate(put(DATA), put(BAD_INDEX), put(GROUPS)),
+    "edge_dot": lambda s, put: s.edge_dot(
+        put(DATA), put(DATA), put(GROUPS), put(BAD_INDEX), fill=9
+    ),
+    "segment_softmax": lambda s, put: s.segment_softmax(put(SRC), put(BAD_INDEX), ROWS, fill=9),
 }
 
 

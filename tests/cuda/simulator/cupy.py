@@ -51,7 +51,11 @@ class Stream:
         assert not Stream._capturing
 
 
-cuda = types.SimpleNamespace(Stream=Stream, get_current_stream=lambda: Stream(non_blocking=True))
+cuda = types.SimpleNamespace(
+    Device=contextlib.nullcontext,
+    Stream=Stream,
+    get_current_stream=lambda: Stream(non_blocking=True),
+)
 
 
 class _DLTensor(ctypes.Structure):
@@ -89,6 +93,9 @@ class ndarray:
             tensor.strides[axis] = stride % 2**64 // self.dtype.itemsize
         return capsule
 
+    def __reduce__(self):
+        return asarray, (self.get(),)
+
     def get(self):
         assert not Stream._capturing
         return self._array.copy()
@@ -96,6 +103,10 @@ class ndarray:
 
 def asarray(array):
     return ndarray(np.array(array))
+
+
+def arange(stop):
+    return asarray(np.arange(stop))
 
 
 def empty(shape, dtype):
