@@ -5,6 +5,7 @@ import torch
 from comparing import assert_same_bits, only_strew, routes
 from on_any_device import *  # noqa: F403
 from on_any_device import ROWS, operands, plain_loop
+from test_compile import attention, inputs, reduce_rows, results
 
 import strew
 import strew.torch
@@ -151,6 +152,23 @@ def test_a_captured_propagate_has_the_cpus_gradient(device):
     graph.replay()
     for result, expected in zip(results, step(*tensors), strict=True):
         assert_same_bits(result.cpu(), expected)
+
+
+def largest_neighbours(x, w, i, j):
+    return reduce_rows(x[i] * w[:, None], j, "amax")
+
+
+@pytest.mark.parametrize("model", [attention, largest_neighbours])
+def test_a_fused_model_agrees_with_eager_and_does_not_wait(device, model):
+    given = [t.detach().to(device).requires_grad_(t.requires_grad) for t in inputs()]
+    compiled = torch.compile(model, backend="strew", fullgraph=True)
+    torch.testing.assert_close(results(compiled, *given), results(model, *given))
+    for _ in range(2):
+        torch.cuda.synchronize()
+        torch.cuda._sleep(800_000_000)
+        torch.autograd.grad(compiled(*given).sum(), given[:2])
+        is_busy = not torch.cuda.current_stream().query()
+    assert is_busy
 
 
 def test_mixed_devices_get_pytorchs_error(device):

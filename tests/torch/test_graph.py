@@ -1,17 +1,18 @@
-"""The differentiable segment_reduce and propagate."""
+"""The differentiable segment_reduce, propagate, edge_dot and segment_softmax."""
 
 import doctest
+import io
 
 import numpy as np
 import pytest
 import torch
 from comparing import assert_same_bits
 from torch._inductor import config as inductor_config
-from torch.autograd import forward_ad, gradcheck, gradgradcheck
+from torch.autograd import gradcheck, gradgradcheck
 
 import strew
 from strew import torch_scatter
-from strew.torch import _graph, _operators, propagate, segment_reduce
+from strew.torch import _graph, _operators, edge_dot, propagate, segment_reduce, segment_softmax
 
 REDUCTIONS = ("assign", "SUM", "prod", "min", "amax", "mean")
 SOURCES = torch.tensor([0, 1, 2, 3, 3, 1, 0], dtype=torch.int32)
@@ -21,6 +22,11 @@ STRAY = torch.tensor([0, 0, 9, 0, 0, -9, 0])
 
 def variable(*shape, dtype=torch.float64):
     return torch.randn(*shape, dtype=dtype, requires_grad=True)
+
+
+def indices(how, *pairs):
+    """Each index as it is, or as a Plan, given with the length of its axis."""
+    return [strew.Plan(*pair, bounds="drop") if how == "plan" else pair[0] for pair in pairs]
 
 
 def check_derivatives(function, *variables):
@@ -57,25 +63,111 @@ def test_products_with_zeros():
     assert gradgradcheck(lambda src: segment_reduce(src, index, reduce="mul"), src)
 
 
+def test_a_product_that_overflows_a_half_has_no_nan_in_its_gradient():
+    src = torch.tensor([0, 0, 300, 300], dtype=torch.float16, requires_grad=True)
+    segment_reduce(src, torch.zeros(4, dtype=torch.int64), reduce="mul").backward()
+    assert src.grad.tolist() == [0, 0, 0, 0]
+
+
+WEIGHT_SHAPES = [None, (7,), (7, 2), (7, 2, 3), (7, 1, 3), (1, 2), ()]
+
+
 @pytest.mark.parametrize("reduce", REDUCTIONS)
-@pytest.mark.parametrize(
-    ("weighted", "bounds"), [(False, "raise"), (True, "raise"), (True, "drop")]
-)
-def test_propagate(reduce, weighted, bounds):
-    stray = STRAY * (bounds == "drop")
-    edges = (SOURCES + stray.roll(1), GROUPS + stray, 5)
+@pytest.mark.parametrize("weight_shape", WEIGHT_SHAPES, ids=str)
+@pytest.mark.parametrize("how", ["raise", "drop", "plan"])
+def test_propagate(reduce, weight_shape, how):
+    stray, bounds = (0 * STRAY, how) if how == "raise" else (STRAY, "drop")
+    # Two edges with the same ends would tie, and a tie has no derivative.
+    sources = torch.tensor([0, 1, 2, 3, 3, 2, 0]) + stray.roll(1)
+    edges = indices(how, (sources, 4), (GROUPS + stray, 6))
 
     def call(x, weights=None, function=propagate):
-        return function(x, *edges, weights, reduce, bounds=bounds)
+        return function(x, *edges, 6, weights, reduce, bounds=bounds, fill=1.5)
 
-    variables = (variable(4, 2), variable(7))[: 1 + weighted]
+    variables = (variable(4, 2, 3), *([] if weight_shape is None else [variable(weight_shape)]))
     expected = call(*(v.detach() for v in variables), function=strew.propagate)
     assert_same_bits(call(*variables), expected)
-    check_derivatives(call, *variables)
+    assert gradcheck(call, variables, fast_mode=True)
+    assert gradgradcheck(call, variables, fast_mode=True)
 
 
-def test_weights_of_another_type_get_their_gradient_across_pieces(monkeypatch):
-    monkeypatch.setattr(_operators, "_PIECE_ELEMENTS", 6)
+@pytest.mark.parametrize("how", ["drop", "plan"])
+@pytest.mark.parametrize("shape", [(3,), (2, 3)])
+def test_edge_dot(how, shape):
+    edges = indices(how, (SOURCES + STRAY.roll(1), 4), (GROUPS + STRAY, 5))
+
+    def call(x, y, function=edge_dot):
+        return function(x, y, *edges, bounds="drop", fill=1.5)
+
+    x, y = variable(4, *shape), variable(5, *shape)
+    assert_same_bits(call(x, y), call(x.detach(), y.detach(), strew.edge_dot))
+    check_derivatives(call, x, y)
+
+
+@pytest.mark.parametrize("how", ["raise", "drop", "plan"])
+@pytest.mark.parametrize(("axis", "log"), [(0, False), (1, False), (0, True)])
+def test_segment_softmax(how, axis, log):
+    (index,) = indices(how, (GROUPS if how == "raise" else GROUPS + STRAY, 5))
+
+    def call(src, function=segment_softmax):
+        bounds = "raise" if how == "raise" else "drop"
+        return function(src, index, 5, axis, log=log, fill=1.5, bounds=bounds)
+
+    src = variable(2, 7) if axis else variable(7, 2)
+    assert_same_bits(call(src), call(src.detach(), strew.segment_softmax))
+    check_derivatives(call, src)
+
+
+@pytest.mark.parametrize("reduce", REDUCTIONS)
+def test_segment_reduce_takes_a_plan(reduce):
+    plan = strew.Plan(GROUPS + STRAY, 6, bounds="drop")
+    check_derivatives(lambda src: segment_reduce(src, plan, reduce=reduce), variable(7, 2))
+
+
+class Pooling(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.plan = strew.Plan(GROUPS, 5)
+
+    def forward(self, x):
+        return segment_reduce(x.sin(), self.plan).cos()
+
+
+def test_a_model_that_holds_a_plan_can_be_saved_and_compiled():
+    stored, x = io.BytesIO(), variable(7, 2)
+    torch.save(Pooling(), stored)
+    stored.seek(0)
+    model = torch.compile(torch.load(stored, weights_only=False), backend="eager")
+    assert_same_bits(model(x), segment_reduce(x.sin(), GROUPS, 5).cos())
+    assert gradcheck(model, x)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("reduce", ["add", "mean", "max", "mul"])
+def test_halves_get_gradients_of_their_own_type(dtype, reduce):
+    def gradients(x, scores):
+        weights = segment_softmax(scores * edge_dot(x, x, SOURCES, GROUPS), GROUPS, 5)
+        out = propagate(x, SOURCES, GROUPS, 5, weights, reduce)
+        return torch.autograd.grad(out.sum(), (x, scores))
+
+    narrow = variable(5, 2, 3, dtype=dtype), variable(7, 2, dtype=dtype)
+    wide = [tensor.detach().double().requires_grad_() for tensor in narrow]
+    for actual, expected in zip(gradients(*narrow), gradients(*wide), strict=True):
+        torch.testing.assert_close(actual, expected.to(dtype), atol=0.05, rtol=0.05)
+
+
+@pytest.mark.parametrize("reduce", ["add", "mean", "max"])
+@pytest.mark.parametrize("weight_shape", [(), (4,)])
+def test_no_pass_makes_a_row_for_each_edge(reduce, weight_shape):
+    edges, x = torch.randint(10, (2, 5000)), variable(10, 4, 32)
+    weights = variable(5000, *weight_shape)
+    with torch.profiler.profile(profile_memory=True) as profile:
+        out = propagate(x, *edges, weights=weights, reduce=reduce)
+        (out.sum() + edge_dot(x, x, *edges).sum()).backward()
+    assert 0 < max(event.self_cpu_memory_usage for event in profile.events()) <= 2 * 5000 * 4 * 8
+
+
+def test_weights_of_another_type_get_their_gradient():
     x, weights = torch.arange(10.0).view(5, 2), variable(7)
     propagate(x, SOURCES, GROUPS, weights=weights).sum().backward()
     assert_same_bits(weights.grad, x.sum(1).double()[SOURCES])
@@ -117,15 +209,21 @@ def test_no_edges(reduce):
         (ValueError, "size", lambda x: segment_reduce(x, GROUPS, -1)),
         (TypeError, "float", lambda x: segment_reduce(x, GROUPS, 5.0)),
         (ValueError, "median", lambda x: segment_reduce(x, GROUPS, 5, "median")),
-        (ValueError, "rank 2", lambda x: propagate(x[0], SOURCES, GROUPS)),
+        (ValueError, "rank 1", lambda x: propagate(x[0, 0], SOURCES, GROUPS)),
+        (ValueError, "weights", lambda x: propagate(x, SOURCES, GROUPS, weights=x[:2])),
+        (ValueError, "positions", lambda x: propagate(x, SOURCES, GROUPS, return_arg=True)),
+        (ValueError, "lengths", lambda x: edge_dot(x, x[:, :1], SOURCES, GROUPS)),
+        (ValueError, "one per slice", lambda x: segment_softmax(x[:1], GROUPS, 5)),
         (TypeError, "index", lambda x: segment_reduce(x, GROUPS.float(), 5)),
-        (TypeError, "Plan", lambda x: segment_reduce(x, strew.Plan(GROUPS, 5))),
+        (TypeError, "list", lambda x: segment_reduce(x, GROUPS.tolist(), 5)),
         (ValueError, "no derivative", lambda x: segment_reduce(x, GROUPS, 5, "var")),
     ],
 )
 def test_bad_input(error, match, call):
     with pytest.raises(error, match=match):
         call(variable(7, 2))
+    with pytest.raises(error, match=match):
+        torch.func.jvp(call, (torch.ones(7, 2),), (torch.ones(7, 2),))
 
 
 @pytest.mark.parametrize("scalar", [np.int64, torch.tensor])
@@ -138,20 +236,6 @@ def test_size_and_fill_as_users_hold_them(scalar):
     assert_same_bits(propagate(x, *edges, size, fill=fill), propagate(x, *edges, 6, fill=9))
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        lambda x: segment_reduce(x, GROUPS, 5),
-        lambda x: propagate(x, SOURCES, GROUPS),
-        lambda x: propagate(torch.ones(7, 2), SOURCES, GROUPS, weights=x[:, 0]),
-        lambda x: torch_scatter.scatter(x, SOURCES, 0),
-    ],
-)
-def test_forward_mode_is_refused_rather_than_zero(call):
-    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="forward mode"):
-        call(forward_ad.make_dual(torch.ones(7, 2), torch.ones(7, 2)))
-
-
 @pytest.mark.parametrize("module", [_graph, torch_scatter])
 def test_docstring_examples(module):
     failed, attempted = doctest.testmod(module)
@@ -161,6 +245,8 @@ def test_docstring_examples(module):
 def model(x, weights, sources, groups):
     hidden = propagate(x, sources, groups, weights=weights, reduce="mean").sin()
     hidden = propagate(hidden, sources, groups, weights=weights, reduce="max")
+    shares = segment_softmax(edge_dot(x, hidden, sources, groups), groups, 6)
+    hidden = hidden * shares[:, None]
     pooled = [segment_reduce(hidden, groups, 6, reduce) for reduce in ("add", "mul", "min")]
     return sum(pooled).square().sum() + segment_reduce(hidden, sources).square().sum()
 
@@ -184,6 +270,8 @@ def test_operators_pass_pytorchs_checks():
         (_operators.segment_reduce_arg, x, GROUPS, 5, 0, "max", *options),
         (_operators.gather_slices, x.t(), GROUPS, 1, *options),
         (_operators.propagate, x, SOURCES, GROUPS, 5, variable(7), "add", *options),
-        (_operators.edge_dot, x, variable(4, 2), SOURCES, SOURCES),
+        (_operators.propagate_arg, x, SOURCES, GROUPS, 5, variable(7, 2), "max", *options),
+        (_operators.edge_dot, x, variable(4, 2), SOURCES, SOURCES, *options[:3]),
+        (_operators.segment_softmax, x, GROUPS, 5, 0, False, *options[:3]),
     ]:
-        assert set(torch.library.opcheck(operator, tuple(arguments)).values()) == {"SUCCESS"}
+        assert set(torch.library.opcheck(operator.custom, tuple(arguments)).values()) == {"SUCCESS"}

@@ -1,17 +1,47 @@
 """Derivatives of the custom operators. Each is built from operators that have derivatives too.
 
-They work on keys: indices resolved into range, with -1 for one that was dropped.
+A backward pass uses the index of its forward pass, and so its Plan. Where it needs the positions
+themselves it uses keys: indices resolved into range, with -1 for one that was dropped.
 """
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
+from strew import Plan
 from strew.torch import _operators as operators
+from strew.torch._operators import Index
 
-# The options (bounds, allow_negative, order) under which a key of -1 is skipped.
-_KEYS = ("drop", False, "exact")
+Gradients = tuple[Tensor | None, ...]
+
+
+class Groups(NamedTuple):
+    """An index with all that decides its meaning. The defaults are those for keys."""
+
+    labels: Index
+    size: int
+    axis: int = 0
+    bounds: str = "drop"
+    allow_negative: bool = False
+
+    def reduce(self, src: Tensor, reduce: str = "add") -> Tensor:
+        result: Tensor = operators.segment_reduce(
+            src, self.labels, self.size, self.axis, reduce, 0, *self[3:], "exact"
+        )
+        return result
+
+    def spread(self, groups: Tensor, fill: int = 0) -> Tensor:
+        result: Tensor = operators.gather_slices(
+            groups, self.labels, self.axis, fill, *self[3:], "exact"
+        )
+        return result
+
+    def keys(self, device: torch.device) -> Tensor:
+        if isinstance(self.labels, Plan):
+            return self._replace(axis=0).spread(torch.arange(self.size, device=device), -1)
+        return keys_of(self.labels, self.size, self.bounds, self.allow_negative)
 
 
 def keys_of(index: Tensor, size: int, bounds: str, allow_negative: bool) -> Tensor:
@@ -19,74 +49,88 @@ def keys_of(index: Tensor, size: int, bounds: str, allow_negative: bool) -> Tens
     return keys
 
 
-def _reduce(src: Tensor, keys: Tensor, size: int, axis: int, reduce: str = "add") -> Tensor:
-    result: Tensor = operators.segment_reduce(src, keys, size, axis, reduce, 0, *_KEYS)
-    return result
+def widened(tensor: Tensor) -> Tensor:
+    return tensor.to(torch.promote_types(tensor.dtype, torch.float32))
 
 
-def _spread(groups: Tensor, keys: Tensor, axis: int) -> Tensor:
-    result: Tensor = operators.gather_slices(groups, keys, axis, 0, *_KEYS)
-    return result
-
-
-def _along(vector: Tensor, axis: int, rank: int) -> Tensor:
+def along(vector: Tensor, axis: int, rank: int) -> Tensor:
     return vector.view(-1, *[1] * (rank - axis - 1))
 
 
-def _per_member(grad: Tensor, keys: Tensor, axis: int) -> Tensor:
-    counts = _reduce(torch.ones_like(keys), keys, grad.shape[axis], 0).clamp(min=1)
-    # A count need not fit a half.
-    wide = grad.to(torch.promote_types(grad.dtype, torch.float32))
-    return (wide / _along(counts, axis, grad.dim())).to(grad.dtype)
+def aligned(weights: Tensor, rank: int) -> Tensor:
+    return weights.view([*weights.shape, *[1] * (rank - weights.dim())])
+
+
+def _save(ctx: Any, *items: Tensor | Plan | None) -> None:
+    ctx.plans = [item if isinstance(item, Plan) else None for item in items]
+    ctx.save_for_backward(*(None if isinstance(item, Plan) else item for item in items))
+
+
+def _saved(ctx: Any) -> list[Any]:
+    return [plan or tensor for plan, tensor in zip(ctx.plans, ctx.saved_tensors, strict=True)]
+
+
+def _per_member(grad: Tensor, counts: Tensor, axis: int) -> Tensor:
+    """A count need not fit a half."""
+    wide = widened(grad)
+    return (wide / along(counts.clamp(min=1), axis, grad.dim()).to(wide.dtype)).to(grad.dtype)
+
+
+# ---- segment_reduce and gather_slices ----
 
 
 def _to_positions(grad: Tensor, positions: Tensor, length: int, axis: int) -> Tensor:
-    shape = list(grad.shape)
-    shape[axis] = length + 1  # Empty groups write to the spare slice in front.
-    return grad.new_zeros(shape).scatter(axis, positions + 1, grad).narrow(axis, 1, length)
+    result: Tensor = operators.add_at_keys(
+        grad.movedim(axis, 0), positions.movedim(axis, 0), length
+    )
+    return result.movedim(0, axis)
 
 
-def _product_of_others(src: Tensor, keys: Tensor, size: int, axis: int) -> Tensor:
+def _product_of_others(src: Tensor, groups: Groups) -> Tensor:
     is_zero = src == 0
     nonzero = torch.where(is_zero, 1, src)
-    product = _spread(_reduce(nonzero, keys, size, axis, "mul"), keys, axis) / nonzero
+    product = groups.spread(groups.reduce(nonzero, "mul")) / nonzero
 
     def sum_of_others(terms: Tensor) -> Tensor:
-        return _spread(_reduce(terms, keys, size, axis), keys, axis) - terms
+        return groups.spread(groups.reduce(terms)) - terms
 
     # A lone zero stays in as a factor, since the second derivative along it is not zero.
     zero_count = sum_of_others(is_zero.long())
-    lone_zero = sum_of_others(torch.where(is_zero, src, 0))
-    return product * torch.where(zero_count == 1, lone_zero, (zero_count == 0).to(src.dtype))
+    factor = torch.where(zero_count == 1, sum_of_others(torch.where(is_zero, src, 0)), 1)
+    is_needed = (zero_count == 0) | ((zero_count == 1) & product.isfinite())
+    return torch.where(is_needed, product, 0) * factor
 
 
-def _src_grad(grad: Tensor, src: Tensor | None, keys: Tensor, axis: int, reduce: str) -> Tensor:
+def _src_grad(grad: Tensor, src: Any, groups: Groups, length: int, reduce: str) -> Tensor:
     """The gradient of a segment reduction. Only mul, min and max need `src`."""
-    size, length = grad.shape[axis], keys.shape[0]
+    lines = groups._replace(axis=0)
     if reduce == "add":
-        return _spread(grad, keys, axis)
+        return groups.spread(grad)
     if reduce == "mean":
-        return _spread(_per_member(grad, keys, axis), keys, axis)
+        counts = lines.reduce(grad.new_ones((), dtype=torch.int64).expand(length))
+        return groups.spread(_per_member(grad, counts, groups.axis))
     if reduce == "assign":
-        ordinals = torch.arange(1, length + 1, device=keys.device)
-        is_last = _spread(_reduce(ordinals, keys, size, 0, "assign"), keys, 0) == ordinals
-        return _spread(grad, torch.where(is_last, keys, -1), axis)
-    assert src is not None
+        ordinals = torch.arange(1, length + 1, device=grad.device)
+        is_last = lines.spread(lines.reduce(ordinals, "assign")) == ordinals
+        return torch.where(along(is_last, groups.axis, grad.dim()), groups.spread(grad), 0)
     if reduce == "mul":
-        return _spread(grad, keys, axis) * _product_of_others(src, keys, size, axis).conj()
-    _, positions = operators.segment_reduce_arg(src, keys, size, axis, reduce, 0, *_KEYS)
-    return _to_positions(grad, positions, length, axis)
+        others = _product_of_others(widened(src), groups).conj()
+        is_kept = along(groups.keys(grad.device) >= 0, groups.axis, grad.dim())
+        return (groups.spread(grad) * torch.where(is_kept, others, 0)).to(grad.dtype)
+    _, positions = operators.segment_reduce_arg(src, *groups[:3], reduce, 0, *groups[3:], "exact")
+    return _to_positions(grad, positions, length, groups.axis)
 
 
 def _save_segments(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    src, index, _, ctx.axis, ctx.reduce, _, ctx.bounds, ctx.allow_negative, _ = inputs
-    ctx.save_for_backward(src if ctx.reduce in ("mul", "min", "max") else None, index)
+    src, index, _, ctx.axis, ctx.reduce, _, *ctx.rule, _ = inputs
+    ctx.length = src.shape[ctx.axis]
+    _save(ctx, src if ctx.reduce in ("mul", "min", "max") else None, index)
 
 
-def _segments_backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-    src, index = ctx.saved_tensors
-    keys = keys_of(index, grad.shape[ctx.axis], ctx.bounds, ctx.allow_negative)
-    return _src_grad(grad, src, keys, ctx.axis, ctx.reduce), *[None] * 8
+def _segments_backward(ctx: Any, grad: Tensor) -> Gradients:
+    src, index = _saved(ctx)
+    groups = Groups(index, grad.shape[ctx.axis], ctx.axis, *ctx.rule)
+    return _src_grad(grad, src, groups, ctx.length, ctx.reduce), *[None] * 8
 
 
 def _save_positions(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
@@ -95,76 +139,205 @@ def _save_positions(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Ten
     ctx.save_for_backward(output[1])
 
 
-def _positions_backward(ctx: Any, grad: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
+def _positions_backward(ctx: Any, grad: Tensor, _: Tensor) -> Gradients:
     return _to_positions(grad, ctx.saved_tensors[0], ctx.length, ctx.axis), *[None] * 8
 
 
 def _save_gather(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     data, index, ctx.axis, _, *ctx.options = inputs
     ctx.size = data.shape[ctx.axis]
-    ctx.save_for_backward(index)
+    _save(ctx, index)
 
 
-def _gather_backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-    (index,) = ctx.saved_tensors
+def _gather_backward(ctx: Any, grad: Tensor) -> Gradients:
+    (index,) = _saved(ctx)
     total = operators.segment_reduce(grad, index, ctx.size, ctx.axis, "add", 0, *ctx.options)
     return total, *[None] * 6
 
 
-def _weighted_sum(
-    x: Tensor, sources: Tensor, destinations: Tensor, size: int, weights: Tensor | None
-) -> Tensor:
-    result: Tensor = operators.propagate(x, sources, destinations, size, weights, "add", 0, *_KEYS)
-    return result
+def _save_keys(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    ctx.length = inputs[0].shape[0]
+    ctx.save_for_backward(inputs[1])
 
 
-def _save_propagate(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    x, src_index, dst_index, _, weights, ctx.reduce, _, ctx.bounds, ctx.allow_negative, _ = inputs
-    ctx.rows = x.shape[0]
-    needs_x = ctx.reduce not in ("add", "mean") or (weights is not None and weights.requires_grad)
-    ctx.save_for_backward(x if needs_x else None, src_index, dst_index, weights)
+def _gather_keys_backward(ctx: Any, grad: Tensor) -> Gradients:
+    return operators.add_at_keys(grad, *ctx.saved_tensors, ctx.length), None
 
 
-def _propagate_backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-    x, src_index, dst_index, weights = ctx.saved_tensors
-    sources = keys_of(src_index, ctx.rows, ctx.bounds, ctx.allow_negative)
-    destinations = keys_of(dst_index, grad.shape[0], ctx.bounds, ctx.allow_negative)
-    if ctx.bounds == "drop":
-        dropped = (sources < 0) | (destinations < 0)
-        sources, destinations = (keys.masked_fill(dropped, -1) for keys in (sources, destinations))
+def _add_at_keys_backward(ctx: Any, grad: Tensor) -> Gradients:
+    return operators.gather_keys(grad, *ctx.saved_tensors), None, None
 
-    if ctx.reduce == "mean":
-        grad = _per_member(grad, destinations, 0)
-    elif ctx.reduce != "add":
-        # Here each edge has a gradient of its own, so it becomes its own destination.
-        messages = _spread(x, sources, 0)
-        if weights is not None:
-            messages = messages * weights[:, None]
-        grad = _src_grad(grad, messages, destinations, 0, ctx.reduce)
-        edges = torch.arange(sources.shape[0], device=sources.device)
-        destinations = edges.masked_fill(sources < 0, -1)
 
+# ---- segment_softmax ----
+
+
+def _save_softmax(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    _, index, ctx.size, ctx.axis, ctx.log, _, *ctx.rule = inputs
+    _save(ctx, output, index)
+
+
+def _softmax_backward(ctx: Any, grad: Tensor) -> Gradients:
+    output, index = _saved(ctx)
+    shares, wide = widened(output), widened(grad)
+    groups = Groups(index, ctx.size, ctx.axis, *ctx.rule)
+    if isinstance(index, Plan) or groups.bounds == "drop":
+        lines = groups._replace(axis=0)
+        ones = grad.new_ones((), dtype=torch.bool).expand(grad.shape[ctx.axis])
+        is_kept = along(lines.spread(lines.reduce(ones)), ctx.axis, grad.dim())
+        shares = torch.where(is_kept, shares, -torch.inf if ctx.log else 0)
+        wide = torch.where(is_kept, wide, 0)
+    if ctx.log:
+        shares = shares.exp()
+    else:
+        wide = wide * shares
+    result = torch.addcmul(wide, shares, groups.spread(groups.reduce(wide)), value=-1)
+    return result.to(grad.dtype), *[None] * 7
+
+
+# ---- propagate and edge_dot ----
+
+
+class _Edges(NamedTuple):
+    sources: Index
+    destinations: Index
+    rows: int  # The sources choose among this many.
+    size: int
+    bounds: str
+    allow_negative: bool
+
+    def reversed(self) -> "_Edges":
+        return _Edges(self.destinations, self.sources, self.size, self.rows, *self[4:])
+
+    def add_up(self, x: Tensor, weights: Tensor | None = None) -> Tensor:
+        result: Tensor = operators.propagate(
+            x, *self[:2], self.size, weights, "add", 0, *self[4:], "exact"
+        )
+        return result
+
+    def source_keys(self, device: torch.device) -> Tensor:
+        return Groups(self.sources, self.rows, 0, *self[4:]).keys(device)
+
+
+def _summed_axes(weights: Tensor) -> list[int]:
+    """The axes, after the first, along which aligned weights are broadcast."""
+    return [axis for axis in range(1, weights.dim()) if weights.shape[axis] == 1]
+
+
+def _merged(tensor: Tensor, axes: Sequence[int], last: bool) -> Tensor:
+    """Joins the axes into a new last one, or else into the first."""
+    kept = [axis for axis in range(1, tensor.dim()) if axis not in axes]
+    if last:
+        return tensor.permute(0, *kept, *axes).unsqueeze(-1).flatten(1 + len(kept))
+    return tensor.permute(0, *axes, *kept).flatten(0, len(axes))
+
+
+def _sum_gradients(
+    grad: Tensor, x: Tensor, weights: Any, edges: _Edges, needs: tuple[bool, bool]
+) -> Gradients:
+    x_grad = edges.reversed().add_up(grad, weights) if needs[0] else None
+    if not needs[1]:
+        return x_grad, None
+    if weights.shape[0] == 1:  # All edges share them.
+        return x_grad, (edges.add_up(x) * grad).sum_to_size(weights.shape)
+    rows = [_merged(tensor, _summed_axes(weights), last=True) for tensor in (x, grad)]
+    return x_grad, operators.edge_dot(*rows, *edges[:2], 0, *edges[4:])
+
+
+def _message_gradients(
+    grad: Tensor, x: Tensor, weights: Any, edges: _Edges, reduce: str
+) -> Gradients:
+    """Here each edge has a gradient of its own."""
+    ends = [edges.source_keys(x.device), edges.reversed().source_keys(x.device)]
+    is_dropped = (ends[0] < 0) | (ends[1] < 0)
+    sources = Groups(ends[0].masked_fill(is_dropped, -1), edges.rows)
+    destinations = Groups(ends[1].masked_fill(is_dropped, -1), edges.size)
+    rows = widened(sources.spread(x))
+    messages = rows if weights is None else rows * weights
+    each = _src_grad(widened(grad), messages, destinations, rows.shape[0], reduce)
+    if weights is None:
+        return sources.reduce(each).to(x.dtype), None
+    is_used = along(~is_dropped, 0, x.dim())
+    if reduce == "assign":
+        is_used = _src_grad(torch.ones_like(grad), None, destinations, rows.shape[0], reduce) != 0
+    x_grad = sources.reduce(each * torch.where(is_used, weights, 0))
+    weights_grad = (each * torch.where(is_used, rows, 0)).sum_to_size(weights.shape)
+    return x_grad.to(x.dtype), weights_grad.to(x.dtype)
+
+
+def _winner_gradients(
+    grad: Tensor,
+    x: Tensor,
+    weights: Any,
+    edges: _Edges,
+    positions: Tensor,
+    needs: tuple[bool, bool],
+) -> Gradients:
+    sources = edges.source_keys(grad.device)
+    rows = Groups(positions.flatten(), sources.shape[0]).spread(sources, -1).view_as(positions)
     x_grad = weights_grad = None
-    if ctx.needs_input_grad[0]:
-        x_grad = _weighted_sum(grad, destinations, sources, ctx.rows, weights)
-    if ctx.needs_input_grad[4]:
-        weights_grad = operators.edge_dot(x, grad, sources, destinations)
+    if needs[0]:
+        shares = grad
+        if weights is not None:
+            every = weights.expand(sources.shape[0], *grad.shape[1:])
+            shares = grad * operators.gather_keys(every, positions)
+        x_grad = operators.add_at_keys(shares, rows, edges.rows)
+    if needs[1]:
+        products = grad * operators.gather_keys(x, rows)
+        places = positions.clamp(max=0) if weights.shape[0] == 1 else positions
+        merged = [_merged(each, _summed_axes(weights), last=False) for each in (products, places)]
+        weights_grad = operators.add_at_keys(*merged, weights.shape[0])
+    return x_grad, weights_grad
+
+
+def _save_propagate(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+    x, src_index, dst_index, _, weights, ctx.reduce, _, *ctx.rule, _ = inputs
+    ctx.rows = x.shape[0]
+    positions = output[1] if isinstance(output, tuple) else None
+    is_linear = ctx.reduce in ("add", "mean") or positions is not None
+    needs_x = not is_linear or (weights is not None and weights.requires_grad)
+    _save(ctx, x if needs_x else None, src_index, dst_index, weights, positions)
+
+
+def _propagate_backward(ctx: Any, grad: Tensor, *_: Any) -> Gradients:
+    x, src_index, dst_index, given, positions = _saved(ctx)
+    edges = _Edges(src_index, dst_index, ctx.rows, grad.shape[0], *ctx.rule)
+    weights = None if given is None else aligned(given, grad.dim())
+    needs = (ctx.needs_input_grad[0], given is not None and ctx.needs_input_grad[4])
+    if ctx.reduce == "mean":
+        # A count of float32 ones would stop growing at 2**24.
+        counts = edges.add_up(grad.new_ones(ctx.rows, dtype=torch.float64))
+        grad = _per_member(grad, counts, 0)
+    if positions is not None:
+        x_grad, weights_grad = _winner_gradients(grad, x, weights, edges, positions, needs)
+    elif ctx.reduce in ("add", "mean"):
+        x_grad, weights_grad = _sum_gradients(grad, x, weights, edges, needs)
+    else:
+        x_grad, weights_grad = _message_gradients(grad, x, weights, edges, ctx.reduce)
+    if weights_grad is not None:
+        weights_grad = weights_grad.reshape(given.shape)
     return x_grad, None, None, None, weights_grad, *[None] * 5
 
 
 def _save_edge_dot(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    ctx.save_for_backward(*inputs)
+    x, y, src_index, dst_index, _, *ctx.rule = inputs
+    ctx.lengths = x.shape[0], y.shape[0]
+    _save(ctx, x if y.requires_grad else None, y if x.requires_grad else None, src_index, dst_index)
 
 
-def _edge_dot_backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-    x, y, sources, destinations = ctx.saved_tensors
-    x_grad = _weighted_sum(y, destinations, sources, x.shape[0], grad)
-    y_grad = _weighted_sum(x, sources, destinations, y.shape[0], grad)
-    return x_grad, y_grad, None, None
+def _edge_dot_backward(ctx: Any, grad: Tensor) -> Gradients:
+    x, y, src_index, dst_index = _saved(ctx)
+    edges = _Edges(src_index, dst_index, *ctx.lengths, *ctx.rule)
+    x_grad = edges.reversed().add_up(y, grad) if ctx.needs_input_grad[0] else None
+    y_grad = edges.add_up(x, grad) if ctx.needs_input_grad[1] else None
+    return x_grad, y_grad, *[None] * 5
 
 
-operators.segment_reduce.register_autograd(_segments_backward, setup_context=_save_segments)
-operators.segment_reduce_arg.register_autograd(_positions_backward, setup_context=_save_positions)
-operators.gather_slices.register_autograd(_gather_backward, setup_context=_save_gather)
-operators.propagate.register_autograd(_propagate_backward, setup_context=_save_propagate)
-operators.edge_dot.register_autograd(_edge_dot_backward, setup_context=_save_edge_dot)
+operators.segment_reduce.differentiate(_save_segments, _segments_backward)
+operators.segment_reduce_arg.differentiate(_save_positions, _positions_backward)
+operators.segment_softmax.differentiate(_save_softmax, _softmax_backward)
+operators.gather_slices.differentiate(_save_gather, _gather_backward)
+operators.gather_keys.differentiate(_save_keys, _gather_keys_backward)
+operators.add_at_keys.differentiate(_save_keys, _add_at_keys_backward)
+operators.propagate.differentiate(_save_propagate, _propagate_backward)
+operators.propagate_arg.differentiate(_save_propagate, _propagate_backward)
+operators.edge_dot.differentiate(_save_edge_dot, _edge_dot_backward)

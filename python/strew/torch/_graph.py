@@ -1,4 +1,4 @@
-"""segment_reduce and propagate, with derivatives."""
+"""segment_reduce, propagate, edge_dot and segment_softmax, with derivatives."""
 
 import operator
 from typing import Any, Literal, SupportsIndex, cast, overload
@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from numpy.exceptions import AxisError
 from torch import Tensor
-from torch.autograd import forward_ad
 
-from strew._core import _REDUCTION_NAMES, _STATISTICS
-from strew.torch import _derivatives  # noqa: F401  (Importing them registers them.)
+from strew import _core
+from strew._core import _REDUCTION_NAMES, _STATISTICS, Plan
 from strew.torch import _operators as operators
+from strew.torch import _plain
+from strew.torch._operators import Index
 
 
 def _reduction(name: str) -> str:
@@ -25,9 +26,44 @@ def _check(**tensors: object) -> None:
     for name, tensor in tensors.items():
         if not isinstance(tensor, Tensor):
             raise TypeError(f"{name} must be a torch.Tensor, not {type(tensor).__name__}")
-        # PyTorch would take a custom operator's tangent to be zero, without a word.
-        if forward_ad.unpack_dual(tensor).tangent is not None:
-            raise NotImplementedError(f"{name} has a tangent, but strew has no forward mode")
+
+
+def _check_indices(**indices: object) -> None:
+    _check(**{name: index for name, index in indices.items() if not isinstance(index, Plan)})
+
+
+def _as_axis(axis: int, src: Tensor) -> int:
+    if not -src.dim() <= axis < src.dim():
+        raise AxisError(axis, src.dim())
+    return axis % src.dim()
+
+
+def _needs_gradient(*tensors: Tensor | None) -> bool:
+    return torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in tensors)
+
+
+def _check_positions(reduce: str, return_arg: bool) -> None:
+    if return_arg and reduce not in ("min", "max"):
+        raise ValueError("only min and max have positions")
+
+
+def _default_size(index: Index) -> int:
+    if isinstance(index, Plan):
+        return index.size
+    return max(cast(int, index.max().item()) + 1, 0) if index.numel() else 0
+
+
+def _check_shapes(function: Any, *arguments: Any, **keywords: Any) -> None:
+    """PyTorch's operators would broadcast some bad shapes, and name others obscurely."""
+
+    def stand_in(argument: Any) -> Any:
+        if not isinstance(argument, Tensor):
+            return argument
+        return torch.empty((), dtype=argument.dtype, device=argument.device).expand(argument.shape)
+
+    if not torch.compiler.is_compiling():
+        with torch._C._DisableFuncTorch():
+            _core._shape_in_torch(function, *map(stand_in, arguments), **keywords)
 
 
 def as_size(size: SupportsIndex) -> int:
@@ -46,7 +82,7 @@ def _as_scalar(fill: Any) -> Any:
 @overload
 def segment_reduce(
     src: Tensor,
-    index: Tensor,
+    index: Index,
     size: SupportsIndex | None = ...,
     reduce: str = ...,
     axis: int = ...,
@@ -60,7 +96,7 @@ def segment_reduce(
 @overload
 def segment_reduce(
     src: Tensor,
-    index: Tensor,
+    index: Index,
     size: SupportsIndex | None = ...,
     reduce: str = ...,
     axis: int = ...,
@@ -73,7 +109,7 @@ def segment_reduce(
 ) -> tuple[Tensor, Tensor]: ...
 def segment_reduce(
     src: Tensor,
-    index: Tensor,
+    index: Index,
     size: SupportsIndex | None = None,
     reduce: str = "add",
     axis: int = 0,
@@ -93,34 +129,71 @@ def segment_reduce(
     >>> src.grad
     tensor([1., 0., 1.])
     """
-    _check(src=src, index=index)
+    _check(src=src)
+    _check_indices(index=index)
     size = None if size is None else as_size(size)
-    if not -src.dim() <= axis < src.dim():
-        raise AxisError(axis, src.dim())
-    reduce = _reduction(reduce)
-    options = (_as_scalar(fill), bounds, allow_negative and size is not None, order)
-    arguments = (src, index, size, axis % src.dim(), reduce, *options)
+    axis, reduce, fill = _as_axis(axis, src), _reduction(reduce), _as_scalar(fill)
+    rule = (bounds, allow_negative and size is not None)
+    _check_positions(reduce, return_arg)
+    if _plain.is_needed():
+        size = _default_size(index) if size is None else size
+        _check_shapes(_core.segment_reduce, src, index, size, reduce, axis)
+        keys = _plain.keys_for(index, size, *rule, src)
+        both = _plain.segment_reduce(src, keys, size, axis, reduce, fill)
+        return both if return_arg else both[0]
+    arguments = (src, index, size, axis, reduce, fill, *rule, order)
     # Keeping the positions spares the backward pass a second search, and `src` can be freed.
-    if return_arg or (reduce in ("min", "max") and src.requires_grad and torch.is_grad_enabled()):
+    if return_arg or (reduce in ("min", "max") and _needs_gradient(src)):
         values, positions = operators.segment_reduce_arg(*arguments)
         return (values, positions) if return_arg else values
     result: Tensor = operators.segment_reduce(*arguments)
     return result
 
 
+@overload
 def propagate(
     x: Tensor,
-    src_index: Tensor,
-    dst_index: Tensor,
+    src_index: Index,
+    dst_index: Index,
+    size: SupportsIndex | None = ...,
+    weights: Tensor | None = ...,
+    reduce: str = ...,
+    *,
+    fill: float = ...,
+    return_arg: Literal[False] = ...,
+    bounds: str = ...,
+    allow_negative: bool = ...,
+    order: str = ...,
+) -> Tensor: ...
+@overload
+def propagate(
+    x: Tensor,
+    src_index: Index,
+    dst_index: Index,
+    size: SupportsIndex | None = ...,
+    weights: Tensor | None = ...,
+    reduce: str = ...,
+    *,
+    fill: float = ...,
+    return_arg: Literal[True],
+    bounds: str = ...,
+    allow_negative: bool = ...,
+    order: str = ...,
+) -> tuple[Tensor, Tensor]: ...
+def propagate(
+    x: Tensor,
+    src_index: Index,
+    dst_index: Index,
     size: SupportsIndex | None = None,
     weights: Tensor | None = None,
     reduce: str = "add",
     *,
     fill: float = 0,
+    return_arg: bool = False,
     bounds: str = "raise",
     allow_negative: bool = True,
     order: str = "exact",
-) -> Tensor:
+) -> Tensor | tuple[Tensor, Tensor]:
     """`strew.propagate`, twice differentiable in `x` and `weights`.
 
     >>> x = torch.tensor([[1.0, 2.0], [10.0, 20.0]])
@@ -130,16 +203,86 @@ def propagate(
     >>> out.tolist(), weights.grad.tolist()
     ([[0.0, 0.0], [6.0, 12.0]], [3.0, 30.0])
     """
-    _check(x=x, src_index=src_index, dst_index=dst_index)
-    if x.dim() != 2:
-        raise ValueError(f"x must have rank 2, not {x.dim()}")
+    _check(x=x)
+    _check_indices(src_index=src_index, dst_index=dst_index)
+    if x.dim() == 0:
+        raise ValueError("x must have rank 1 or more")
     if weights is not None:
         _check(weights=weights)
         if x.is_floating_point() and not weights.is_complex():  # strew refuses the others.
             weights = weights.to(x.dtype)
-    size = x.shape[0] if size is None else as_size(size)
-    options = (_as_scalar(fill), bounds, allow_negative, order)
-    result: Tensor = operators.propagate(
-        x, src_index, dst_index, size, weights, _reduction(reduce), *options
-    )
-    return result
+    if size is None:
+        size = dst_index.size if isinstance(dst_index, Plan) else x.shape[0]
+    size, reduce, fill = as_size(size), _reduction(reduce), _as_scalar(fill)
+    _check_positions(reduce, return_arg)
+    arguments = (x, src_index, dst_index, size, weights, reduce)
+    options = (fill, bounds, allow_negative, order)
+    if _plain.is_needed():
+        _check_shapes(_core.propagate, *arguments)
+        sources = _plain.keys_for(src_index, x.shape[0], bounds, allow_negative, x)
+        destinations = _plain.keys_for(dst_index, size, bounds, allow_negative, x)
+        both = _plain.propagate(x, sources, destinations, size, weights, reduce, fill)
+    elif return_arg or (reduce in ("min", "max") and _needs_gradient(x, weights)):
+        both = operators.propagate_arg(*arguments, *options)
+    else:
+        return cast(Tensor, operators.propagate(*arguments, *options))
+    return both if return_arg else both[0]
+
+
+def edge_dot(
+    x: Tensor,
+    y: Tensor,
+    src_index: Index,
+    dst_index: Index,
+    *,
+    fill: float = 0,
+    bounds: str = "raise",
+    allow_negative: bool = True,
+) -> Tensor:
+    """`strew.edge_dot`, twice differentiable in `x` and `y`.
+
+    >>> x = torch.tensor([[1.0, 2.0], [3.0, 4.0]], requires_grad=True)
+    >>> edges = torch.tensor([[1, 1], [0, 0]])
+    >>> scores = edge_dot(x, torch.tensor([[10.0, 1.0]]), *edges)
+    >>> scores.sum().backward()
+    >>> scores.tolist(), x.grad.tolist()
+    ([34.0, 34.0], [[0.0, 0.0], [20.0, 2.0]])
+    """
+    _check(x=x, y=y)
+    _check_indices(src_index=src_index, dst_index=dst_index)
+    arguments, fill = (x, y, src_index, dst_index), _as_scalar(fill)
+    if not _plain.is_needed():
+        return cast(Tensor, operators.edge_dot(*arguments, fill, bounds, allow_negative))
+    _check_shapes(_core.edge_dot, *arguments)
+    sources = _plain.keys_for(src_index, x.shape[0], bounds, allow_negative, x)
+    destinations = _plain.keys_for(dst_index, y.shape[0], bounds, allow_negative, x)
+    return _plain.edge_dot(x, y, sources, destinations, fill)
+
+
+def segment_softmax(
+    src: Tensor,
+    index: Index,
+    size: SupportsIndex | None = None,
+    axis: int = 0,
+    *,
+    log: bool = False,
+    fill: float = 0,
+    bounds: str = "raise",
+    allow_negative: bool = True,
+) -> Tensor:
+    """`strew.segment_softmax`, twice differentiable in `src`.
+
+    >>> segment_softmax(torch.tensor([2.0, 7.0, 2.0]), torch.tensor([0, 1, 0]))
+    tensor([0.5000, 1.0000, 0.5000])
+    """
+    _check(src=src)
+    _check_indices(index=index)
+    axis, fill = _as_axis(axis, src), _as_scalar(fill)
+    rule = (bounds, allow_negative and size is not None)
+    size = None if size is None else as_size(size)
+    if not _plain.is_needed():
+        return cast(Tensor, operators.segment_softmax(src, index, size, axis, log, fill, *rule))
+    size = _default_size(index) if size is None else size
+    _check_shapes(_core.segment_softmax, src, index, size, axis)
+    keys = _plain.keys_for(index, size, *rule, src)
+    return _plain.segment_softmax(src, keys, size, axis, log, fill)

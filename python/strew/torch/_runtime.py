@@ -77,7 +77,7 @@ def run_as_kernel(
 
 
 def run_into_new(
-    function: Callable[..., Any], data: Tensor, *arguments: Any, **options: Any
+    function: Callable[..., Any], data: Tensor, /, *arguments: Any, **options: Any
 ) -> Any:
     """The function's results, in ordinary tensors on the device of `data`."""
 
