@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -117,7 +117,7 @@ def maxima_with_positions(size: int, index: Any, width: int) -> Case:
 
 
 def unfused(x: Tensor, src_index: Tensor, dst_index: Tensor, weights: Tensor) -> Tensor:
-    messages = x.index_select(0, src_index) * weights[:, None]
+    messages = x.index_select(0, src_index) * weights[..., None]
     return torch.zeros_like(x).index_add_(0, dst_index, messages)
 
 
@@ -163,6 +163,95 @@ def training(nodes: int, destinations: Any, width: int) -> Case:
     )
 
 
+def unfused_dots(x: Tensor, y: Tensor, src_index: Tensor, dst_index: Tensor) -> Tensor:
+    return (x.index_select(0, src_index) * y.index_select(0, dst_index)).sum(-1)
+
+
+def unfused_softmax(src: Tensor, index: Tensor, size: int) -> Tensor:
+    zeros, full = src.new_zeros(size, src.shape[1]), index[:, None].expand_as(src)
+    most = zeros.scatter_reduce(0, full, src, "amax", include_self=False)
+    powers = (src - most.index_select(0, index)).exp()
+    return powers / zeros.index_add(0, index, powers).index_select(0, index)
+
+
+def with_heads(nodes: int, destinations: Any, heads: int, channels: int) -> Operands:
+    operands = weighted_graph(nodes, destinations, heads * channels)
+    weights = numbers(len(destinations), heads, skip=64)
+    return operands | {"x": operands["x"].view(nodes, heads, channels), "weights": weights}
+
+
+def propagation_by_head(nodes: int, destinations: Any) -> Case:
+    case = propagation(nodes, destinations, 128)
+    return replace(case, operands=with_heads(nodes, destinations, 4, 32))
+
+
+def dots(nodes: int, destinations: Any) -> Case:
+    operands = with_heads(nodes, destinations, 4, 32)
+    del operands["weights"]
+    return Case(
+        strew.edge_dot,
+        operands | {"y": numbers(nodes, 4, 32, skip=64)},
+        {},
+        lambda **operands: [partial(unfused_dots, **operands)],
+        128,
+    )
+
+
+def softmax(nodes: int, index: Any) -> Case:
+    return Case(
+        strew.segment_softmax,
+        {"src": numbers(len(index), 4), "index": torch.from_numpy(index)},
+        {"size": nodes},
+        lambda **operands: [partial(unfused_softmax, **operands, size=nodes)],
+        4,
+        {"index": nodes},
+    )
+
+
+def statistic(nodes: int, index: Any, width: int) -> Case:
+    def variance(src: Tensor, index: Tensor) -> Tensor:
+        zeros = src.new_zeros(nodes, width)
+        means = zeros.index_reduce(0, index, src, "mean", include_self=False)
+        squares = (src - means.index_select(0, index)).square()
+        return zeros.index_reduce(0, index, squares, "mean", include_self=False)
+
+    return Case(
+        strew.segment_reduce,
+        {"src": numbers(len(index), width), "index": torch.from_numpy(index)},
+        {"size": nodes, "reduce": "var"},
+        lambda **operands: [partial(variance, **operands)],
+        width,
+        {"index": nodes},
+    )
+
+
+def attention_step(
+    x: Tensor, grad: Tensor, src_index: Tensor, dst_index: Tensor, *, fused: bool, **options: Any
+) -> tuple[Tensor, ...]:
+    """Returns only the forward pass, since PyTorch's part of the other may fuse a multiply-add."""
+    x, ends = x.detach().requires_grad_(), (src_index, dst_index)
+    if fused:
+        scores = strew.torch.edge_dot(x, x, *ends, **options)
+        shares = strew.torch.segment_softmax(scores, dst_index, len(x), **options)
+        out = strew.torch.propagate(x, *ends, weights=shares, **options)
+    else:
+        out = unfused(x, *ends, unfused_softmax(unfused_dots(x, x, *ends), dst_index, len(x)))
+    torch.autograd.grad(out, x, grad)
+    return (out.detach(),)
+
+
+def attention(nodes: int, destinations: Any) -> Case:
+    operands = with_heads(nodes, destinations, 4, 32)
+    del operands["weights"]
+    return Case(
+        partial(attention_step, fused=True),
+        operands | {"grad": numbers(nodes, 4, 32, skip=64)},
+        {},
+        lambda **operands: [partial(attention_step, **operands, fused=False)],
+        128,
+    )
+
+
 def cases(shrink: int = 1) -> dict[str, Callable[[], Case]]:
     """The cases by name. `shrink` divides their sizes, for a rehearsal."""
     n = partial(shrunk, shrink)
@@ -205,5 +294,10 @@ def cases(shrink: int = 1) -> dict[str, Callable[[], Case]]:
         "gather_last_axis": lambda: read("gather", square, even(square[1], square), 1),
         "segment_argmax_128": lambda: maxima_with_positions(nodes, graph(), 128),
         "propagate_128": lambda: propagation(nodes, graph(), 128),
+        "propagate_heads_128": lambda: propagation_by_head(nodes, graph()),
+        "edge_dot_128": lambda: dots(nodes, graph()),
+        "softmax_4": lambda: softmax(nodes, graph()),
+        "segment_var_128": lambda: statistic(nodes, graph(), 128),
+        "attention_step_128": lambda: attention(nodes, graph()),
         "training_step_128": lambda: training(nodes, graph(), 128),
     }

@@ -107,6 +107,13 @@ def test_gpu_queues_fast_calls_and_times_a_very_slow_one_once(monkeypatch):
     assert log_of(gpu.BATCH_SECONDS / 4) == "wcw" * 2 + "wccccw" * 3
 
 
+def test_fused_layers(run):
+    page = run(
+        "fused_layers", "fused_layers.md", "mean", "--shrink=200", "--peers=csr", "--rounds=1"
+    )
+    assert page.count("| SAGEConv, mean |") == 2
+
+
 def test_onnx_runtime(capsys):
     onnx_runtime.print_rows(SHRINK)
     assert len(json.loads(capsys.readouterr().out)) == len(workloads()["onnxruntime"])
