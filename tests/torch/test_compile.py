@@ -4,6 +4,7 @@ import pytest
 import torch
 import torch._inductor.config
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 
 import strew.torch
 
@@ -88,7 +89,59 @@ def changed_afterwards(x, w, i, j):
     return out + hidden
 
 
+def checkpointed(x, w, i, j):
+    def layer(x, w):
+        return add_rows(torch.nn.functional.dropout(x, 0.5)[i] * w[:, None], j).sin()
+
+    return checkpoint(layer, x, w, use_reentrant=False)
+
+
+def residual(x, w, i, j):
+    hidden = x * 2
+    return hidden.index_add_(0, j, hidden[i] * w[:, None]).tanh()
+
+
+def weights_changed_afterwards(x, w, i, j):
+    weights = w * 2
+    out = add_rows(x.detach()[i] * weights[:, None], j)
+    return out * weights.relu_().sum() + x
+
+
+def changed_with_a_gradient(x, w, i, j):
+    with torch.no_grad():
+        out = add_rows(x[i], j)
+    return out.add_(x * w[0])
+
+
+def rows_of_one_tensor(x, w, i, j):
+    ends = torch.stack([i, j])
+    rows = x.index_select(0, ends.select(0, index=0))
+    return add_rows(rows * w[:, None], ends.select(0, index=1))
+
+
+def transposed_target(x, w, i, j):
+    return x.t().contiguous().t().index_add(0, j, x[i] * w[:, None]).view(-1)
+
+
+def by_keyword(x, w, i, j):
+    scores = (x[i] * x[j]).sum(axis=1) * w
+    powers = torch.exp(input=scores - torch.detach(input=reduce_rows(scores, j, "amax"))[j])
+    return powers / add_rows(powers, j).clamp(min=1e-16)[j]
+
+
 FUSED = {
+    "checkpointed": (checkpointed, ["propagate"]),
+    "residual": (residual, ["propagate"]),
+    "weights changed afterwards": (weights_changed_afterwards, ["propagate"]),
+    "changed with a gradient": (changed_with_a_gradient, ["propagate"]),
+    "rows of one tensor": (rows_of_one_tensor, ["propagate"]),
+    "transposed target": (transposed_target, ["propagate"]),
+    "by keyword": (by_keyword, ["segment_softmax", "edge_dot"]),
+    "size from data": (
+        lambda x, w, i, j: add_rows(x[i] * w[:, None], j, j.max() + 1),
+        ["propagate", "gather_slices"],
+    ),
+    "mask": (lambda x, w, i, j: add_rows((x[i] * (w > 0)[:, None]).to(x.dtype), j), ["propagate"]),
     "statement": (statement, ["propagate"]),
     "no weights": (lambda x, w, i, j: add_rows(x[i], j) * w[0], ["propagate"]),
     "several factors": (
@@ -146,6 +199,12 @@ def index_changed(x, w, i, j):
     return add_rows(rows * w[:, None], j) + x[i].sum()
 
 
+def copy_of_index_changed(x, w, i, j):
+    index = j[:, None].repeat(1, WIDTH)
+    index[:, 0] = 0
+    return torch.zeros_like(x).scatter_add_(0, index, x.gather(0, index) * w[:, None])
+
+
 def gathered_without_gradient(x, w, i, j):
     with torch.no_grad():
         rows = x[i]
@@ -167,7 +226,7 @@ def unshifted_softmax(x, w, i, j):
 
 
 LEFT = {
-    "in place": [rows_changed, data_changed, index_changed],
+    "in place": [rows_changed, data_changed, index_changed, copy_of_index_changed],
     "gradient mode": [gathered_without_gradient],
     "reshapes a tensor in place": [reshaped_in_place],
     "its target starts with": [with_the_target],
@@ -229,6 +288,15 @@ def test_sizes_change_without_a_compilation_for_each():
         given = inputs(nodes, edges)
         assert_close(results(compiled, *given), results(attention, *given))
     assert operations() == 2 * ["segment_softmax", "edge_dot", "propagate"]
+
+
+def test_a_literal_width_and_a_number_among_symbolic_sizes():
+    def model(x, w, i, j, scale=0.3):
+        out = torch.zeros(len(x), WIDTH, dtype=x.dtype)
+        return out.index_add_(0, j, x[i] * w[:, None] * scale)
+
+    check(model, dynamic=True)
+    assert set(operations()) == {"propagate"}
 
 
 def test_an_index_is_grouped_once(monkeypatch):

@@ -167,6 +167,12 @@ def test_no_pass_makes_a_row_for_each_edge(reduce, weight_shape):
     assert 0 < max(event.self_cpu_memory_usage for event in profile.events()) <= 2 * 5000 * 4 * 8
 
 
+def test_an_empty_group_does_not_reach_the_gradient_of_shared_weights():
+    weights = torch.ones(1, 2, requires_grad=True)
+    propagate(torch.ones(7, 2), SOURCES, GROUPS, weights=weights).sqrt().sum().backward()
+    assert weights.grad.isfinite().all()
+
+
 def test_weights_of_another_type_get_their_gradient():
     x, weights = torch.arange(10.0).view(5, 2), variable(7)
     propagate(x, SOURCES, GROUPS, weights=weights).sum().backward()

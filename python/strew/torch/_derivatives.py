@@ -214,6 +214,10 @@ class _Edges(NamedTuple):
         )
         return result
 
+    def counts(self, like: Tensor) -> Tensor:
+        """A sum of float32 ones would stop growing at 2**24."""
+        return self.add_up(like.new_ones(self.rows, dtype=torch.float64))
+
     def source_keys(self, device: torch.device) -> Tensor:
         return Groups(self.sources, self.rows, 0, *self[4:]).keys(device)
 
@@ -238,7 +242,8 @@ def _sum_gradients(
     if not needs[1]:
         return x_grad, None
     if weights.shape[0] == 1:  # All edges share them.
-        return x_grad, (edges.add_up(x) * grad).sum_to_size(weights.shape)
+        is_hit = along(edges.counts(grad) > 0, 0, grad.dim())
+        return x_grad, (edges.add_up(x) * torch.where(is_hit, grad, 0)).sum_to_size(weights.shape)
     rows = [_merged(tensor, _summed_axes(weights), last=True) for tensor in (x, grad)]
     return x_grad, operators.edge_dot(*rows, *edges[:2], 0, *edges[4:])
 
@@ -295,18 +300,20 @@ def _save_propagate(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
     positions = output[1] if isinstance(output, tuple) else None
     is_linear = ctx.reduce in ("add", "mean") or positions is not None
     needs_x = not is_linear or (weights is not None and weights.requires_grad)
-    _save(ctx, x if needs_x else None, src_index, dst_index, weights, positions)
+    ctx.weights_shape = None if weights is None else weights.shape
+    kept = x if needs_x else None, weights if x.requires_grad or not is_linear else None
+    _save(ctx, *kept, src_index, dst_index, positions)
 
 
 def _propagate_backward(ctx: Any, grad: Tensor, *_: Any) -> Gradients:
-    x, src_index, dst_index, given, positions = _saved(ctx)
+    x, given, src_index, dst_index, positions = _saved(ctx)
+    if given is None and ctx.weights_shape is not None:
+        given = grad.new_empty(()).expand(ctx.weights_shape)  # Only their shape is needed.
     edges = _Edges(src_index, dst_index, ctx.rows, grad.shape[0], *ctx.rule)
     weights = None if given is None else aligned(given, grad.dim())
     needs = (ctx.needs_input_grad[0], given is not None and ctx.needs_input_grad[4])
     if ctx.reduce == "mean":
-        # A count of float32 ones would stop growing at 2**24.
-        counts = edges.add_up(grad.new_ones(ctx.rows, dtype=torch.float64))
-        grad = _per_member(grad, counts, 0)
+        grad = _per_member(grad, edges.counts(grad), 0)
     if positions is not None:
         x_grad, weights_grad = _winner_gradients(grad, x, weights, edges, positions, needs)
     elif ctx.reduce in ("add", "mean"):

@@ -9,6 +9,7 @@ from typing import Any
 
 from torch.fx import GraphModule
 
+from strew.torch._compile import calls
 from strew.torch._compile.rewrite import Fusion, Rewriter
 
 __all__ = ["Fusion", "compile_graph", "fusions"]
@@ -24,6 +25,16 @@ def fusions(clear: bool = False) -> list[Fusion]:
     return found
 
 
+def _rewrite(module: GraphModule, is_eager: bool) -> None:
+    _log.extend(Rewriter(module.graph, uses_plans=is_eager).run())
+    for node in module.graph.nodes:
+        if getattr(node.target, "__name__", None) == "tag_activation_checkpoint":
+            _rewrite(getattr(module, node.args[0].target), is_eager)
+            if is_eager:
+                node.target = calls.checkpoint
+    module.recompile()
+
+
 def compile_graph(
     module: GraphModule, example_inputs: Sequence[Any], options: Mapping[str, Any] | None = None
 ) -> Callable[..., Any]:
@@ -31,8 +42,7 @@ def compile_graph(
     to_inductor = options.pop("inductor", False)
     if options:
         raise ValueError(f"the strew back end takes only the option 'inductor', not {[*options]}")
-    _log.extend(Rewriter(module.graph, uses_plans=not to_inductor).run())
-    module.recompile()
+    _rewrite(module, is_eager=not to_inductor)
     if not to_inductor:
         return module.forward
     from torch._inductor import compile as compile_with_inductor

@@ -6,6 +6,7 @@ from operator import mul
 from typing import Any, TypedDict
 
 import torch
+import torch.utils.checkpoint
 from torch import Tensor
 
 from strew import Plan
@@ -89,3 +90,11 @@ def gather_slices(data: Tensor, index: Index, axis: int) -> Tensor:
         )
     rows: Tensor = operators.gather_slices(data, index, axis, 0, *_RULE.values(), "exact")
     return rows
+
+
+def checkpoint(module: torch.fx.GraphModule, *inputs: Any, **_: Any) -> Any:
+    """Run eagerly, Dynamo's own node would draw new random numbers for the backward pass."""
+    contexts = module.meta.get("_checkpoint_context_fn", torch.utils.checkpoint.noop_context_fn)
+    return torch.utils.checkpoint.checkpoint(
+        module, *inputs, use_reentrant=False, context_fn=contexts
+    )

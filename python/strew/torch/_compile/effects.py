@@ -114,5 +114,5 @@ class Effects:
     def may_change_after(self, node: Node, place: Node) -> bool:
         """Whether the tensor could change before a backward pass that has saved it."""
         memory = self._memory(node)
-        later = self.nodes[self.places[place] + 1 :]
+        later = self.nodes[self.places[place] :]
         return memory == _OUTSIDE or memory in self.returned or bool(self.writer([node], later))

@@ -6,14 +6,14 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.fx import Node
-from torch.fx.experimental.symbolic_shapes import statically_known_true
+from torch.fx.experimental.symbolic_shapes import guard_or_false, statically_known_true
 
 _ALIASES = {"truediv": "div", "true_divide": "div", "divide": "div", "multiply": "mul"} | {
     "subtract": "sub"
 }
 # These keep the elements and their order.
 RESHAPES = {"view", "reshape", "unsqueeze", "squeeze", "flatten", "unflatten", "contiguous"}
-RESHAPES |= {"view_as", "reshape_as"}
+RESHAPES |= {"view_as", "reshape_as", "to"}
 EXPANSIONS = {"expand", "expand_as", "broadcast_to"}
 
 
@@ -50,6 +50,11 @@ def same(a: Any, b: Any) -> bool:
     return statically_known_true(a == b)
 
 
+def made_same(a: tuple[Any, ...], b: tuple[Any, ...]) -> bool:
+    """Whether two shapes are equal now. If so, the graph will be given no other inputs."""
+    return len(a) == len(b) and all(guard_or_false(m == n) for m, n in zip(a, b, strict=True))
+
+
 def arguments(node: Node, *names: str, **defaults: Any) -> list[Any] | None:
     """The arguments in this order, or None if one is missing or another is given."""
     order = [*names, *defaults]
@@ -79,7 +84,9 @@ def reshaped(node: Any) -> Node | None:
         return None
     source: Node = node.args[0]
     adds_axes = name == "getitem" and all(p is None or is_whole(p) for p in subscript_of(node))
-    keeps_type = value_of(source).dtype == value_of(node).dtype
+    keeps_type = (
+        len({(value_of(each).dtype, value_of(each).device) for each in (source, node)}) == 1
+    )
     return source if keeps_type and (name in RESHAPES or adds_axes) else None
 
 

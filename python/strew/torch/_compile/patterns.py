@@ -16,6 +16,7 @@ from strew.torch._compile.nodes import (
     is_plain,
     is_tensor,
     is_whole,
+    made_same,
     name_of,
     operands,
     reshaped,
@@ -28,6 +29,7 @@ from strew.torch._compile.tidy import constant_of
 
 SCATTERS = {"scatter_add", "scatter_reduce", "index_add", "index_reduce"}
 _REDUCTIONS = {"sum": "add", "mean": "mean", "amax": "max", "amin": "min"}
+_NUMBERS = int | float | torch.SymInt | torch.SymFloat
 _IDENTITIES = {"max": -torch.inf, "min": torch.inf}
 
 
@@ -39,11 +41,16 @@ def _is_index(node: Any) -> bool:
     return is_tensor(node) and value_of(node).dtype in (torch.int32, torch.int64)
 
 
-def _line_of(index: Node, axis: int) -> Node | None:
+def _is_exact(node: Any) -> bool:
+    return _is_index(node) or (is_tensor(node) and value_of(node).dtype == torch.bool)
+
+
+def _line_of(index: Node, axis: int, chain: list[Node]) -> Node | None:
     """The tensor with one value for each place along the axis, which the index only expands."""
     axis -= len(shape_of(index))
     length = shape_of(index)[axis]
     while name_of(index) in EXPANSIONS or (name_of(index) == "repeat" and is_tensor(index.args[0])):
+        chain.append(index)
         index = index.args[0]  # type: ignore[assignment]
     shape = shape_of(index)
     if (
@@ -53,13 +60,15 @@ def _line_of(index: Node, axis: int) -> Node | None:
     ):
         return None
     while (source := reshaped(index)) is not None:
+        chain.append(index)
         index = source
     return index
 
 
 def identity_of(index: Any) -> Hashable:
     """It is equal for two nodes that take the same row of the same tensor."""
-    if name_of(index) in ("getitem", "select") and all(type(a) is int for a in index.args[1:]):
+    is_row = name_of(index) in ("getitem", "select") and not index.kwargs
+    if is_row and all(type(argument) is int for argument in index.args[1:]):
         return (name_of(index), identity_of(index.args[0]), *index.args[1:])
     key: Hashable = index
     return key
@@ -76,7 +85,7 @@ class Gather:
 
 
 def match_gather(node: Any) -> Gather | None:
-    name, allows_negative = name_of(node), False
+    name, allows_negative, chain = name_of(node), False, [node]
     if name in ("index_select", "gather") and (given := arguments(node, "input", "dim", "index")):
         data, axis, index = given
     elif name == "getitem" and (parts := subscript_of(node)) and all(map(is_whole, parts[1:])):
@@ -96,12 +105,12 @@ def match_gather(node: Any) -> Gather | None:
             shape_of(node)[:axis] + shape_of(node)[axis + 1 :],
             shape[:axis] + shape[axis + 1 :],
         ]
-        index = _line_of(index, axis) if same(*rest) else None
+        index = _line_of(index, axis, chain) if made_same(*rest) else None
     elif len(shape_of(index)) != 1:
         return None
     if index is None or value_of(index).device != value_of(data).device:
         return None
-    return Gather(data, index, axis, allows_negative, shape_of(node), [node])
+    return Gather(data, index, axis, allows_negative, shape_of(node), chain)
 
 
 def _strip_reshapes(node: Any) -> tuple[Any, list[Node]]:
@@ -151,9 +160,12 @@ def match_scatter(node: Any) -> Scatter:
         raise MismatchError("its operands are not ordinary tensors of real floats")
     axis %= len(shape_of(src))
     rest = [shape[:axis] + shape[axis + 1 :] for shape in (shape_of(base), shape_of(src))]
+    if len({value_of(each).dtype for each in (base, src, node)}) > 1:
+        raise MismatchError("autocast changes the type of its operands")
+    chain = [node]
     if name.startswith("scatter"):
-        index = _line_of(index, axis) if same(shape_of(index), shape_of(src)) else None
-    if index is None or not same(*rest) or value_of(index).device != value_of(src).device:
+        index = _line_of(index, axis, chain) if same(shape_of(index), shape_of(src)) else None
+    if index is None or not made_same(*rest) or value_of(index).device != value_of(src).device:
         raise MismatchError("its index does not move whole slices")
     if reduce not in _REDUCTIONS:
         raise MismatchError(f"{reduce!r} is not among the reductions that are fused")
@@ -163,7 +175,7 @@ def match_scatter(node: Any) -> Scatter:
         fill = None
     if fill is None and not (reduce == "add" and include_self):
         raise MismatchError("the values that its target starts with are part of the result")
-    return Scatter(base, index, src, axis, reduce, fill, [node] if fill is None else [node, base])
+    return Scatter(base, index, src, axis, reduce, fill, chain if fill is None else [*chain, base])
 
 
 @dataclass
@@ -185,7 +197,9 @@ def _match_product(node: Any, rank: int) -> Messages | None:
     found = []
     for inner, factor in (sides, sides[::-1]):
         messages = _match_product(inner, rank)
-        is_real = is_plain(factor) or isinstance(value_of(factor), int | float)
+        is_real = is_plain(node) and (
+            is_plain(factor) or _is_exact(factor) or isinstance(value_of(factor), _NUMBERS)
+        )
         if messages and is_real and same(shape_of(inner)[0], shape_of(node)[0]):
             chain = [*messages.chain, node]
             found.append(
@@ -241,6 +255,10 @@ def _skip_detach(node: Any, chain: list[Node]) -> Any:
 
 
 def _skip_epsilon(node: Any, chain: list[Node], epsilons: list[float]) -> Any:
+    limits = arguments(node, "input", "min") if name_of(node) in ("clamp", "clamp_min") else None
+    if limits and isinstance(limits[1], int | float) and limits[1] < 1:
+        chain.append(node)
+        return limits[0]
     sides = operands(node, "add") or ()
     for term, other in zip(sides, reversed(sides), strict=True):
         if isinstance(other, int | float):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
+import torch
 from torch.fx import Graph, Node
 
 from strew.torch._compile import calls, patterns
@@ -11,6 +12,9 @@ from strew.torch._compile.effects import Effects, reshapes_in_place
 from strew.torch._compile.nodes import EXPANSIONS, is_tensor, name_of, reshaped, shape_of, value_of
 from strew.torch._compile.patterns import Gather, MismatchError, Scatter
 from strew.torch._compile.tidy import Lengths, constant_of, tidy
+
+# Autograd restricts what may be done to a view, and the result that is replaced was none.
+_RESHAPE = torch.ops.aten._unsafe_view.default
 
 
 class Fusion(NamedTuple):
@@ -41,7 +45,6 @@ def _follow_new_targets(graph: Graph) -> None:
 class Rewriter:
     def __init__(self, graph: Graph, uses_plans: bool) -> None:
         self.graph, self.uses_plans = graph, uses_plans
-        self.lengths = Lengths(graph)
         self.effects = Effects(graph)
         self.fusions: list[Fusion] = []
         self.groupings: dict[Hashable, Node] = {}
@@ -85,15 +88,11 @@ class Rewriter:
                 known = None
             elif last is known:
                 node.prepend(known)
-                known.args = (index, self.length_before(known, size), *known.args[2:])
+                known.args = (index, Lengths(known).of(size), *known.args[2:])
         if known is None:
-            given = (index, self.lengths.of(size), allows_negative, self.uses_plans)
+            given = (index, Lengths(node).of(size), allows_negative, self.uses_plans)
             known = self.groupings[key] = self.graph.call_function(calls.group, given)
         return known
-
-    def length_before(self, node: Node, length: Any) -> Any:
-        with self.graph.inserting_before(node):
-            return self.lengths.of(length)
 
     def sources(self, node: Node, gather: Gather) -> Node:
         size = shape_of(gather.data)[gather.axis]
@@ -101,7 +100,7 @@ class Rewriter:
 
     def groups(self, node: Node, scatter: Scatter) -> tuple[Node, Any]:
         size = shape_of(scatter.base)[scatter.axis]
-        return self.grouping(node, scatter.index, size), self.lengths.of(size)
+        return self.grouping(node, scatter.index, size), Lengths(node).of(size)
 
     def replace(
         self,
@@ -115,11 +114,13 @@ class Rewriter:
         """With a `base`, the node added the function's result to that."""
         new = self.graph.call_function(function, arguments)
         if function in (calls.propagate, calls.edge_dot):
-            new = self.graph.call_method("view", (new, self.lengths.shape(shape_of(node))))
+            new = self.graph.call_function(_RESHAPE, (new, Lengths(node).shape(shape_of(node))))
         if base is not None:
             new = self.graph.call_method(
                 "add_" if name_of(node).endswith("_") else "add", (base, new)
             )
+            if value_of(node).is_contiguous():
+                new = self.graph.call_method("contiguous", (new,))
         new.meta = dict(node.meta)
         self.fusions.append(Fusion(function.__name__, reason, _place_of(node)))
         node.replace_all_uses_with(new)
@@ -156,7 +157,7 @@ class Rewriter:
             self.require_free_way(node, dot.chain, x.data, x.index, y.data, y.index)
             copies = self.must_copy(node, x.data, [y.data]), self.must_copy(node, y.data, [x.data])
             ends = self.sources(node, x), self.sources(node, y)
-            given = (ends, self.lengths.shape(x.shape[1:]), value_of(node).dtype, copies)
+            given = (ends, Lengths(node).shape(x.shape[1:]), value_of(node).dtype, copies)
             self.replace(node, dot.chain, calls.edge_dot, x.data, y.data, *given)
 
     def fuse_scatter(self, node: Node) -> None:
@@ -183,7 +184,7 @@ class Rewriter:
             rows.data,
             (self.sources(node, rows), destinations),
             size,
-            (self.lengths.shape(rows.shape[1:]), self.lengths.shape(messages.shape[1:])),
+            (Lengths(node).shape(rows.shape[1:]), Lengths(node).shape(messages.shape[1:])),
             messages.factors,
             value_of(node).dtype,
             scatter.reduce,
@@ -195,6 +196,7 @@ class Rewriter:
     def take_gather(self, node: Node) -> None:
         gather = patterns.match_gather(node)
         if gather and value_of(node).is_contiguous():
+            self.require_free_way(node, gather.chain, gather.index)
             users = ", ".join(user.name for user in node.users) or "nothing"
             given = (gather.data, self.sources(node, gather), gather.axis)
             reason = f"its rows are needed by {users}"

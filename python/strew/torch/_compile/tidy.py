@@ -3,6 +3,7 @@
 `messages.new_zeros(messages.size())` would otherwise keep the messages alive after their rewrite.
 """
 
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -17,26 +18,27 @@ _BY_EXAMPLE = {"expand_as": "expand", "view_as": "view", "reshape_as": "reshape"
 class Lengths:
     """Gives each symbolic length from the first node that has it."""
 
-    def __init__(self, graph: Graph) -> None:
-        self.graph = graph
+    def __init__(self, place: Node) -> None:
+        self.graph, self.place = place.graph, place
 
     def of(self, length: Any) -> Any:
-        """May insert a node. The graph's insertion point must follow one that has the length."""
+        """Raises a LookupError if no node before the place has the length."""
         if not isinstance(length, torch.SymInt):
             return length
         expression = length.node.expr
         if expression.is_number:
             return int(expression)
-        for node in self.graph.nodes:
+        for node in takewhile(lambda node: node is not self.place, self.graph.nodes):
             value = value_of(node)
             if isinstance(value, torch.SymInt) and value.node.expr == expression:
                 return node
             for axis, own in enumerate(shape_of(node) if _is_dense(value) else ()):
                 if isinstance(own, torch.SymInt) and own.node.expr == expression:
-                    size = self.graph.call_method("size", (node, axis))
+                    with self.graph.inserting_before(self.place):
+                        size = self.graph.call_method("size", (node, axis))
                     size.meta["example_value"] = length
                     return size
-        raise AssertionError(f"no node has the length {length}")
+        raise LookupError(f"no node has the length {length}")
 
     def shape(self, shape: tuple[Any, ...]) -> list[Any]:
         return [self.of(length) for length in shape]
@@ -77,6 +79,16 @@ def _replacement(node: Node, lengths: Lengths) -> Any:
     return None
 
 
+def _respell(node: Node) -> None:
+    """Gives PyTorch's functions their first argument by position, and `axis` as `dim`."""
+    keywords = dict(node.kwargs)
+    if name_of(node) == "sum" and "axis" in keywords:
+        keywords["dim"] = keywords.pop("axis")
+    if name_of(node) and not node.args and "input" in keywords:
+        node.args = (keywords.pop("input"),)
+    node.kwargs = keywords
+
+
 def _substitute(old: Node, new: Any) -> None:
     """Unlike `replace_all_uses_with`, this takes a constant too."""
     for user in list(old.users):
@@ -86,10 +98,13 @@ def _substitute(old: Node, new: Any) -> None:
 
 
 def tidy(graph: Graph) -> None:
-    lengths = Lengths(graph)
     for node in list(graph.nodes):
-        with graph.inserting_before(node):
-            new = _replacement(node, lengths)
+        _respell(node)
+        try:
+            with graph.inserting_before(node):
+                new = _replacement(node, Lengths(node))
+        except LookupError:  # The node is the first to have a length that depends on data.
+            continue
         if new is None or new is node:
             continue
         if isinstance(new, Node):
