@@ -6,22 +6,28 @@ from typing import Any
 import numpy as np
 
 from strew._dtypes import DType
-from strew._inputs import Array, as_array, leading_corner
+from strew._inputs import Array, as_array, cast_times, leading_corner
 
 _FAMILIES = {"M": "M", "m": "m", "S": "SU", "U": "SU"}
 
 
-def _as_time(item: Any, dtype: DType) -> Any:
+def as_time(item: Any, name: str) -> Any:
     """Python's and pandas' dates and durations as NumPy's, and anything else as it is."""
     if not isinstance(item, datetime.date | datetime.timedelta):
         return item
-    if item != item:  # It is pandas' NaT.
-        return np.array("NaT", dtype)[()]
     if getattr(item, "tzinfo", None):  # NumPy has no time zones.
         return item
     if hasattr(item, "to_numpy"):
         return item.to_numpy()
-    return np.datetime64(item) if isinstance(item, datetime.date) else np.timedelta64(item)
+    if isinstance(item, datetime.date):
+        return np.datetime64(item)
+    if abs(item // datetime.timedelta.resolution) >= 2**63:
+        raise ValueError(f"{name} holds {item}, which does not fit timedelta64[us]")
+    return np.timedelta64(item)
+
+
+def is_null(item: object) -> bool:
+    return item is None or type(item).__name__ in ("NAType", "NaTType")
 
 
 def _converts(source: DType, dtype: DType) -> bool:
@@ -29,30 +35,19 @@ def _converts(source: DType, dtype: DType) -> bool:
     return np.can_cast(source, dtype, "safe" if is_related else "equiv")
 
 
-def _cast_times(times: Array, name: str, dtype: DType) -> Array:
-    """NumPy calls a finer unit safe, although its range is smaller."""
-    try:
-        result = times.astype(dtype)
-    except OverflowError:
-        raise ValueError(f"{name} holds a value that does not fit {dtype}") from None
-    if np.datetime_data(times.dtype)[0] != "generic":
-        misfits = times[(result.astype(times.dtype) != times) & ~np.isnat(times)]
-        if misfits.size:
-            raise ValueError(f"{name} holds {misfits[0]}, which does not fit {dtype}")
-    return result
-
-
 def cast(given: object, name: str, dtype: DType, corner: tuple[int, ...]) -> Array:
     """The values as `dtype`. Only their leading `corner` is used, if it has their rank."""
     array = as_array(given, name)
     if array.dtype.kind == "O" and dtype.kind in "Mm":
-        array = np.array([_as_time(item, dtype) for item in array.flat]).reshape(array.shape)
+        nat = np.array("NaT", dtype)[()]
+        times = [nat if type(x).__name__ == "NaTType" else as_time(x, name) for x in array.flat]
+        array = as_array(times, name).reshape(array.shape)
     if not _converts(array.dtype, dtype):
         raise TypeError(f"{name} has type {array.dtype}, which does not convert to {dtype}")
     if len(corner) == array.ndim:
         array = array[leading_corner(corner)]
     distinct = array[leading_corner([None if stride else 1 for stride in array.strides])]
-    result = _cast_times(distinct, name, dtype) if dtype.kind in "Mm" else distinct.astype(dtype)
+    result = cast_times(distinct, name, dtype) if dtype.kind in "Mm" else distinct.astype(dtype)
     return result if result.shape == array.shape else np.broadcast_to(result, array.shape)
 
 

@@ -4,11 +4,12 @@ NumPy turns integers into floats or objects when no one integer type holds them 
 for indices and values undo that, so that no integer is lost or rounded twice.
 """
 
+import array as typed_array
 import math
 import operator
 import sys
-from collections import deque
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -20,6 +21,8 @@ from strew._dtypes import DType
 Array = NDArray[Any]
 
 _INT64 = np.iinfo(np.int64)
+_MAX_RANK = 64
+_FLAT_SEQUENCES = (str, bytes, bytearray, range, memoryview, typed_array.array)
 
 
 def leading_corner(lengths: Sequence[int | None]) -> tuple[Any, ...]:
@@ -27,29 +30,82 @@ def leading_corner(lengths: Sequence[int | None]) -> tuple[Any, ...]:
     return (*map(slice, lengths), ...)
 
 
+def _levels(given: object) -> Iterator[tuple[list[Any], set[type]]]:
+    """The items at each depth of nested sequences, with their types."""
+    level, seen = [given], dict[int, Any]()
+    for _ in range(_MAX_RANK + 1):  # A sequence may make new ones for ever, as UserString does.
+        kinds = set(map(type, level))
+        yield level, kinds
+        nested = {
+            k for k in kinds if issubclass(k, Sequence) and not issubclass(k, _FLAT_SEQUENCES)
+        }
+        if not nested:
+            return
+        rows: dict[int, Any] = {id(x): x for x in level if type(x) in nested and id(x) not in seen}
+        level = list(chain.from_iterable(rows.values()))
+        seen |= rows  # A list may hold itself.
+
+
 def _holds_mask(given: object) -> bool:
     """Whether it is a masked array, or has one among its nested sequences."""
     masked = getattr(sys.modules.get("numpy.ma"), "MaskedArray", None)
-    level, seen = [given], set[int]()
-    while masked and level:
-        kinds = set(map(type, level))
-        if any(issubclass(kind, masked) for kind in kinds):
-            return True
-        nested = tuple(kind for kind in kinds if issubclass(kind, list | tuple | deque))
-        rows: dict[int, Any] = {id(x): x for x in level if type(x) in nested} if nested else {}
-        level = list(chain.from_iterable(row for key, row in rows.items() if key not in seen))
-        seen.update(rows)  # A list may hold itself.
-    return False
+    return masked is not None and any(
+        issubclass(kind, masked) for _, kinds in _levels(given) for kind in kinds
+    )
+
+
+def cast_times(times: Array, name: str, dtype: DType) -> Array:
+    """NumPy calls a finer unit safe, although its range is smaller."""
+    try:
+        result = times.astype(dtype)
+    except OverflowError:
+        raise ValueError(f"{name} holds a value that does not fit {dtype}") from None
+    if np.datetime_data(times.dtype)[0] != "generic":
+        misfits = times[(result.astype(times.dtype) != times) & ~np.isnat(times)]
+        if misfits.size:
+            raise ValueError(f"{name} holds {misfits[0]}, which does not fit {dtype}")
+    return result
+
+
+def _check_units(given: object, name: str, dtype: DType) -> None:
+    """NumPy gives the times in a sequence their finest unit, even if some overflow it."""
+    others = defaultdict(list)
+    for level, _ in _levels(given):
+        for item in level:
+            if hasattr(item, "__array__") and (times := np.asarray(item)).dtype != dtype:
+                others[times.dtype].append(times)
+    for unit, parts in others.items():
+        if unit.kind == dtype.kind:
+            cast_times(np.concatenate(parts, axis=None), name, dtype)
+
+
+def is_arrow(given: object, *classes: str) -> bool:
+    arrow = sys.modules.get("pyarrow")
+    return arrow is not None and isinstance(given, tuple(getattr(arrow, c) for c in classes))
+
+
+def decoded(given: Any) -> Any:
+    """Undoes the encodings that NumPy misreads: it loses the nulls of Arrow's dictionaries, and
+    makes objects of pandas' dates if they have a time zone."""
+    if is_arrow(given, "Table", "RecordBatch") and given.num_columns:
+        return given.from_arrays(list(map(decoded, given.columns)), names=given.schema.names)
+    if is_arrow(given, "Array", "ChunkedArray") and hasattr(given.type, "index_type"):
+        return given.cast(given.type.value_type)
+    if hasattr(getattr(given, "dtype", None), "tz"):
+        return np.asarray(given, given.dtype.base)
+    return given
 
 
 def as_array(given: object, name: str) -> Array:
     try:
         # The variables of some file formats give a masked array when they are read.
-        array = None if _holds_mask(given) else np.asanyarray(given)
-    except ValueError as error:
+        array = None if _holds_mask(given) else np.asanyarray(decoded(given))
+    except (ValueError, OverflowError) as error:
         raise ValueError(f"{name} is not an array: {error}") from None
     if array is None or _holds_mask(array):
         raise TypeError(f"{name} holds a masked array, whose mask would be ignored")
+    if array.dtype.kind in "Mm" and isinstance(given, Sequence):
+        _check_units(given, name, array.dtype)
     return np.asarray(array)
 
 
@@ -85,6 +141,7 @@ def _has_nulls(column: object) -> bool:
 
 def as_index(given: object, name: str, saturate: bool) -> Array:
     # Arrow and pandas would turn an index with a gap into floats or objects, and hide the cause.
+    given = decoded(given)
     if _has_nulls(given):
         raise TypeError(f"{name} has missing values, but must have an integer everywhere")
     array = as_array(given, name)

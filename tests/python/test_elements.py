@@ -196,3 +196,25 @@ def test_a_broadcast_string_is_converted_once():
     src = np.broadcast_to(np.array("a"), (2**40, 2))
     with pytest.raises(ValueError, match="does not broadcast"):
         strew.scatter_slices(np.zeros((1, 2), "U5"), [0], src)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "times"),
+    [
+        ("M8[ns]", [datetime.date(9999, 1, 1), pd.Timestamp(1)]),
+        ("M8[ns]", [datetime.date(9999, 1, 1), pd.NaT]),
+        ("M8[ns]", [np.datetime64("9999-01-01"), np.datetime64(1, "ns")]),
+        ("M8[ns]", [np.array(["9999-01-01"], "M8[D]"), np.array([1], "M8[ns]")]),
+        ("m8[ns]", [datetime.timedelta(days=200_000), pd.Timedelta(1)]),
+        ("m8[us]", [datetime.timedelta.max, datetime.timedelta(0)]),
+    ],
+)
+def test_times_of_mixed_units_do_not_overflow(dtype, times):
+    data = np.zeros(np.shape(np.array(times, object)), dtype)
+    with pytest.raises(ValueError, match=r"values .*(does not fit|[Oo]verflow)"):
+        strew.index_put(data, [0, 1], times)
+
+
+def test_times_of_mixed_units_that_fit_are_exact():
+    times = [datetime.date(1970, 1, 2), pd.Timestamp(1)]
+    assert strew.index_put(np.zeros(2, "M8[ns]"), [0, 1], times).tolist() == [86400 * 10**9, 1]

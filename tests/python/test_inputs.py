@@ -318,3 +318,20 @@ def test_inputs_that_overlap_a_byte_swapped_target():
     expected[[1, 0]] += raw
     strew.scatter(data, data[:2], data.view("<i4")[:2], reduce="add", out=data)
     assert np.array_equal(data, expected)
+
+
+def test_a_dictionary_column_keeps_its_nulls():
+    table, expected = pa.table({"a": pd.Categorical([10.0, None, 20, 10])}), [10, np.nan, 20, 10]
+    for given in table["a"], table["a"].chunk(0), table, table.to_batches()[0]:
+        assert_same_bits(strew.segment_reduce(given, [0, 1, 2, 3]).ravel(), np.array(expected))
+    assert_same_bits(strew.scatter(np.zeros(4), [0, 1, 2, 3], table["a"]), np.array(expected))
+    with pytest.raises(TypeError, match="missing values"):
+        strew.gather([4, 5], pa.array([1, None]).dictionary_encode(null_encoding="encode"))
+
+
+def test_a_mask_inside_any_sequence_is_not_lost():
+    rows = collections.UserList([np.ma.array([1.0, 2], mask=[0, 1])] * 2)
+    for given in rows, [rows, rows]:
+        with pytest.raises(TypeError, match="src holds a masked array"):
+            strew.segment_reduce(given, [0, 0])
+    assert strew.segment_reduce(collections.UserList([range(2)] * 2), [0, 0]).tolist() == [[0, 2]]
