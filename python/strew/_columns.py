@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from strew._core import segment_reduce
-from strew._inputs import Array, as_array
+from strew._elements import as_time, is_null
+from strew._inputs import Array, as_array, decoded, is_arrow
 
 
 class Column(NamedTuple):
@@ -18,22 +19,63 @@ class Column(NamedTuple):
 
 
 def _with_gaps(present: Array, missing: Array) -> Column:
-    array = np.zeros(len(missing), present.dtype)
+    if not missing.any():
+        return Column(present.reshape(missing.shape), None)
+    array = np.zeros(missing.shape, present.dtype)
     array[~missing] = present
     return Column(array, missing)
 
 
+def where_masked(given: Any) -> Array:
+    """A record counts as masked if any of its fields is, since it is only moved whole."""
+    mask = np.ma.getmaskarray(given)
+    return np.asarray(mask != np.zeros((), mask.dtype)) if mask.dtype.names else mask
+
+
+def _from_objects(objects: Array, name: str) -> Column:
+    missing = np.fromiter(map(is_null, objects.flat), bool, objects.size).reshape(objects.shape)
+    items = [as_time(item, name) for item in objects[~missing]]
+    if all(isinstance(item, int | float | complex | np.generic) for item in items):
+        return _with_gaps(as_array(items, name), missing)
+    return Column(objects, None)
+
+
+def _from_table(given: list[Any], name: str) -> Column:
+    arrays, gaps = zip(*(as_column(column, name) for column in given), strict=True)
+    if len({array.dtype.kind in "biufc" or array.dtype.kind for array in arrays}) > 1:
+        types = ", ".join(sorted({str(array.dtype) for array in arrays}))
+        raise TypeError(f"{name} has columns with no common type: {types}")
+    array = as_array(arrays, name).T
+    if all(gap is None for gap in gaps):
+        return Column(array, None)
+    none = np.zeros(len(array), bool)
+    return Column(array, np.stack([none if gap is None else gap for gap in gaps], axis=1))
+
+
 def as_column(given: Any, name: str) -> Column:
     if isinstance(given, np.ma.MaskedArray):
-        return Column(given.data, np.ma.getmaskarray(given) if np.ma.is_masked(given) else None)
-    if hasattr(given, "drop_null") and given.null_count:  # It is Arrow's.
-        return _with_gaps(np.asarray(given.drop_null()), np.asarray(given.is_null()))
-    if dtype := getattr(getattr(given, "dtype", None), "numpy_dtype", None):  # It is pandas'.
+        is_masked = given.mask is not np.ma.nomask and (mask := where_masked(given)).any()
+        return Column(given.data, mask if is_masked else None)
+    if is_arrow(given, "Table", "RecordBatch") and given.num_columns:
+        return _from_table(given.columns, name)
+    is_frame = hasattr(type(given), "iloc") and given.ndim == 2
+    if is_frame and not all(isinstance(dtype, np.dtype) for dtype in given.dtypes):
+        return _from_table([column for _, column in given.items()], name)
+    dtype: Any = getattr(given, "dtype", None)
+    if hasattr(dtype, "categories"):
+        codes = np.asarray(getattr(given, "cat", given).codes)
+        return _with_gaps(as_column(dtype.categories, name).array[codes[codes >= 0]], codes < 0)
+    if hasattr(dtype, "pyarrow_dtype"):
+        given = getattr(given, "array", given).__arrow_array__()
+    elif hasattr(dtype, "numpy_dtype"):  # It is one of pandas' nullable types.
         missing = np.asarray(given.isna())
-        if missing.any():
-            return _with_gaps(given[~missing].to_numpy(dtype), missing)
-        return Column(given.to_numpy(dtype), None)
-    return Column(as_array(given, name), None)
+        present = given[~missing] if missing.any() else given
+        return _with_gaps(present.to_numpy(dtype.numpy_dtype), missing)
+    given = decoded(given)
+    if is_arrow(given, "Array", "ChunkedArray") and given.null_count:
+        return _with_gaps(as_column(given.drop_null(), name).array, np.asarray(given.is_null()))
+    array = as_array(given, name)
+    return _from_objects(array, name) if array.dtype.kind == "O" else Column(array, None)
 
 
 def check_label_type(dtype: np.dtype[Any]) -> None:
@@ -105,7 +147,9 @@ def joint_codes(sizes: tuple[int, ...], first: Any, *others: Any) -> Any:
 
 def list_labels(labels: Any, size: Any) -> tuple[list[Any], list[int | None]]:
     """Each array of labels, with its size if known. A categorical gives way to its codes."""
-    are_several = isinstance(labels, tuple) and not all(map(np.isscalar, labels))
+    are_several = isinstance(labels, tuple) and not all(
+        np.isscalar(x) or is_null(x) for x in labels
+    )
     arrays = list(labels) if are_several else [labels]
     if size is None or not are_several:
         sizes = [size] * len(arrays)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from strew._columns import as_codes, as_column, checked_size, joint_codes, list_labels
-from strew._core import _REDUCTION_NAMES, index_put, segment_reduce
+from strew._core import _REDUCTION_NAMES, gather_slices, index_put, segment_reduce
 from strew._dtypes import DType
 from strew._inputs import Array
 
@@ -29,6 +29,11 @@ def can_be_nan(dtype: DType) -> bool:
     return dtype.kind in "fc" or dtype.name == "bfloat16"
 
 
+def _is_core_float(dtype: DType) -> bool:
+    """The core only moves other floats, such as long double, and cannot see their NaN."""
+    return dtype.char in "efdFD" or dtype.name == "bfloat16"
+
+
 def is_time(dtype: DType) -> bool:
     return dtype.kind in "mM"
 
@@ -45,7 +50,7 @@ def _canonical(reduce: str) -> str:
 def _arithmetic_dtype(reduce: str, dtype: DType) -> DType:
     if dtype.kind in "biu" and reduce in ("add", "mul"):
         return np.dtype(np.uint64 if dtype.kind == "u" else np.int64)
-    if dtype.kind in "biu" or can_be_nan(dtype):
+    if dtype.kind in "biu" or _is_core_float(dtype):
         return np.dtype(np.complex128 if dtype.kind == "c" else np.float64)
     raise TypeError(f"{reduce} does not take values of type {dtype}")
 
@@ -55,9 +60,9 @@ def _as_fill(fill: Any, reduce: str, dtype: DType) -> Array:
         return np.array("NaT" if is_time(dtype) else np.nan, dtype)
     if fill is None:
         return np.ones((), dtype) if reduce == "mul" else np.zeros((), dtype)
-    if is_time(dtype):
-        return np.asarray(fill).astype(dtype, casting="safe")
-    return converted(fill, dtype)
+    # A dropped read converts `fill` as every other call does, and names it in an error.
+    dropped: Array = gather_slices(np.zeros(1, dtype), [1], bounds="drop", fill=fill)
+    return dropped.reshape(())
 
 
 @dataclass(frozen=True)
@@ -66,15 +71,18 @@ class Statistic:
 
     keywords: dict[str, Any]
     dtype: DType  # This is the result's.
-    skips_nat: bool
+    masks_nan: bool  # NaN or NaT must be left out here, because the core cannot see it.
     # NaT is the least int64. Taking 1 from each time makes it the greatest, as a maximum needs.
     time_shift: int
 
     @staticmethod
     def of(reduce: str, dtype: DType, skip_nan: bool, ddof: int, fill: Any) -> "Statistic":
+        if dtype.hasobject:
+            raise TypeError(f"values holds Python objects (type {dtype})")
         name, dtype = _canonical(reduce), dtype.newbyteorder("=")
         keywords: dict[str, Any] = {"reduce": name, "ddof": ddof}
-        keywords["skip_nan"] = skip_nan and can_be_nan(dtype)
+        keywords["skip_nan"] = skip_nan and _is_core_float(dtype)
+        masks_nan = (is_time(dtype) or can_be_nan(dtype)) and not _is_core_float(dtype)
         shift = int(is_time(dtype) and name == "max" and not skip_nan)
         result = dtype if name in _SELECTIONS else np.dtype(np.int64)
         if name not in _SELECTIONS and name != "count":
@@ -85,7 +93,7 @@ class Statistic:
         else:
             fill = _as_fill(fill, name, result)
             keywords["fill"] = np.subtract(fill.view(np.int64), shift) if is_time(result) else fill
-        return Statistic(keywords, result, bool(skip_nan) and is_time(dtype), shift)
+        return Statistic(keywords, result, bool(skip_nan) and masks_nan, shift)
 
     def members(self, values: Array) -> Array:
         if not is_time(values.dtype):
@@ -178,8 +186,8 @@ def group_reduce(
     each = [as_codes(given) for given in arrays]
     axes = covered_axes(array.shape, [codes.shape for codes in each], axis)
     before, after = array.shape[: axes.start], array.shape[axes.stop :]
-    if how.skips_nat and (nat := np.isnat(array)).any():
-        missing = nat if missing is None else missing | nat
+    if how.masks_nan and (nan := np.isnan(array)).any():
+        missing = nan if missing is None else missing | nan
     if missing is not None and how.keywords["skip_nan"]:
         array, missing = np.where(missing, np.array(np.nan, array.dtype), array), None
 

@@ -228,3 +228,47 @@ def test_a_row_that_nothing_hits_keeps_its_bits():
     data = signalling_nans.view(ml_dtypes.bfloat16)
     out = strew.dask.scatter_slices(data, [0], 1, reduce="mean").compute()
     assert out.view("u2")[1] == signalling_nans[1]
+
+
+@pytest.mark.parametrize(
+    ("values", "labels", "options"),
+    [
+        (np.ones((2, 0)), np.zeros((2, 0), int), {"size": 2}),
+        (np.ones((2, 0)), da.zeros((2, 0), dtype=int, chunks=1), {"size": 2}),
+        (np.ones((2, 4, 6)), (np.full(2, -1), np.full(2, -1)), {}),
+        (np.ones((2, 4, 6), "M8[s]"), (np.full(2, -1), np.full(2, -1)), {}),
+        (np.ones((0, 4, 2), "M8[s]"), [0, 1, 0, 1], {"axis": 1}),
+        (np.ones((0, 4), "M8[s]"), np.zeros(0, int), {"size": 2}),
+        (np.ma.masked_all((0, 4, 2), int), [0, 1, 0, 1], {"axis": 1}),
+        (np.ma.masked_all((0, 4)), np.zeros(0, int), {"size": 2}),
+        (np.ma.masked_all((2, 4), int), [-1, -1], {}),
+    ],
+)
+@pytest.mark.parametrize("reduce", ["max", "argmin", "count"])
+def test_group_reduce_of_empty_shapes(values, labels, options, reduce):
+    lazy = strew.dask.group_reduce(da.from_array(values, 1), labels, reduce, **options)
+    assert_same_bits(lazy.compute(), strew.group_reduce(values, labels, reduce, **options))
+
+
+def test_group_reduce_of_types_that_are_only_moved():
+    records = np.ma.array([(1, 2), (3, 4)], "i4,f8", mask=[(0, 1), (0, 0)])
+    for values, first in (records, (3, 4)), (np.array([np.nan, 2], np.longdouble), 2):
+        lazy = strew.dask.group_reduce(da.from_array(values, 1), [0, 0], "first")
+        assert lazy.compute().tolist() == [first]
+
+
+def test_a_dropped_integer_need_not_fit():
+    src, drop = da.from_array(np.array([[300, 1, 2]] * 2), 1), {"axis": 1, "bounds": "drop"}
+    lazy = strew.dask.segment_reduce(src, [5, 0, -1], 1, dtype="i1", **drop)
+    assert_same_bits(lazy.compute(), np.int8([[3], [3]]))
+    for updates in src, [300, 1, 2]:
+        lazy = strew.dask.scatter_slices(
+            np.zeros((2, 1), "i1"), [-1, 0, 0], updates, allow_negative=False, **drop
+        )
+        assert_same_bits(lazy.compute(), np.int8([[2], [2]]))
+    with pytest.raises(ValueError, match="300"):
+        strew.dask.segment_reduce(src, [-1, 0, 5], 1, dtype="i1", **drop).compute()
+
+
+def test_an_empty_list_takes_the_type_that_is_asked_for():
+    assert_same_bits(strew.dask.segment_reduce([], [], 2, dtype="i1").compute(), np.int8([0, 0]))

@@ -1,5 +1,7 @@
 """group_reduce's labels, missing values, types and defaults. tests/peers compares its values."""
 
+import datetime
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -19,6 +21,10 @@ DAYS = np.array(["2020-01-02", "NaT", "2020-01-01", "2020-01-05"], "M8[D]")
         [0, 1, -1, 0],
         (0, 1, -7, 0),
         [0, 1, None, 0],
+        (0, 1, None, 0),
+        [0, 1, pd.NA, 0],
+        (0, 1, pd.NA, 0),
+        pa.table({"a": pd.Categorical([0, 1, None, 0])})["a"],
         [0.0, 1.0, NAN, -0.0],
         np.array([0, 1, -0.5, 0], ">f4"),
         np.ma.array([False, True, True, False], mask=[0, 0, 1, 0]),
@@ -58,6 +64,13 @@ def test_a_categorical_has_a_group_for_each_category():
         pd.array([5, 2, None, 3], dtype="Float32"),
         pd.Series([5, 2, None, 3], dtype="int64[pyarrow]"),
         pa.array([5, 2, None, 3]),
+        pa.array([5, 2, None, 3]).dictionary_encode(null_encoding="encode"),
+        pd.Series(pd.arrays.ArrowExtensionArray(pa.array([5, 2, None, 3]).dictionary_encode())),
+        pd.Categorical([5.0, 2, None, 3]),
+        pd.Series([5, 2, None, 3], dtype="category"),
+        pd.Series([5, 2, None, 3], dtype=object),
+        [5.0, 2, None, 3],
+        [5, 2, pd.NA, 3],
         pa.chunked_array([[5.0], [2, None, 3]]),
     ],
     ids=lambda column: type(column).__name__,
@@ -71,6 +84,8 @@ def test_a_missing_value_is_no_member(column, skip_nan):
 
 def test_a_null_costs_an_integer_no_digit():
     assert group_reduce(pa.array([2**62 + 1, None]), [0, 0]).tolist() == [2**62 + 1]
+    for column in [2**62 + 1, None], pd.Categorical.from_codes([0, -1], [2**62 + 1]):
+        assert group_reduce(column, [0, 0]).tolist() == [2**62 + 1]
 
 
 @pytest.mark.parametrize("reduce", ["sum", "count", "last", "std", "argmin"])
@@ -162,6 +177,7 @@ def test_dates_and_durations(times):
         (ValueError, "argmin", [0, 0], {"reduce": "median"}),
         (ValueError, "ddof", [0, 0], {"ddof": 1}),
         (TypeError, "convert", [0, 0], {"fill": NAN}),
+        (TypeError, "^fill has type", [0, 0], {"reduce": "max", "fill": NAN}),
         (np.exceptions.AxisError, "1", [0, 0], {"axis": 1}),
     ],
 )
@@ -173,3 +189,81 @@ def test_refusals(error, words, labels, keywords):
 def test_dates_have_no_sum():
     with pytest.raises(TypeError, match="datetime64"):
         group_reduce(DAYS, [0] * 4)
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        pa.table,
+        pa.record_batch,
+        lambda columns: pd.DataFrame(columns, dtype="Float64"),
+        lambda columns: pd.DataFrame(columns, dtype="Int64").astype({"b": "i4"}),
+        lambda columns: pd.DataFrame(columns, dtype="double[pyarrow]"),
+        lambda columns: pd.DataFrame(columns, dtype="category"),
+        lambda columns: list(zip(*columns.values(), strict=True)),
+    ],
+)
+@pytest.mark.parametrize("skip_nan", [True, False])
+def test_a_null_in_a_table_is_no_member(hold, skip_nan):
+    table = hold({"a": [1, None, 4], "b": [8, 16, 32]})
+    for reduce, expected in {"sum": [[1, 24], [4, 32]], "count": [[1, 2], [1, 1]]}.items():
+        assert group_reduce(table, [0, 0, 1], reduce, skip_nan=skip_nan).tolist() == expected
+    assert group_reduce(hold({"a": [1, 2], "b": [4, 8]}), [0, 0]).tolist() == [[3, 12]]
+
+
+def test_the_columns_of_a_table_need_a_common_type():
+    with pytest.raises(TypeError, match="no common type"):
+        group_reduce(pa.table({"a": [1], "b": np.ones(1, "m8[s]")}), [0], "max")
+    far, fine = np.array(["9999"], "M8[s]"), np.ones(1, "M8[ns]")
+    with pytest.raises(ValueError, match=r"^values"):
+        group_reduce(pa.table({"a": far, "b": fine}), [0], "max")
+
+
+def test_dates_with_a_time_zone_are_read_as_utc():
+    times = DAYS.astype("M8[s]")
+    zoned = pd.Series(times).dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")
+    backed = zoned.astype(pd.ArrowDtype(pa.timestamp("s", "Asia/Tokyo")))
+    for given in zoned, pd.Index(zoned), zoned.to_frame(), backed, pa.array(zoned):
+        assert_same_bits(group_reduce(given, [0, 0, 0, 2], "min").ravel(), times[[2, 1, 3]])
+
+
+@pytest.mark.parametrize(
+    ("dtype", "fill", "ticks"),
+    [
+        ("M8[ns]", pd.NaT, -(2**63)),
+        ("M8[ns]", pd.Timestamp(7), 7),
+        ("M8[ns]", datetime.datetime(1970, 1, 1, 0, 0, 1), 10**9),
+        ("m8[ns]", pd.NaT, -(2**63)),
+        ("m8[ns]", pd.Timedelta(7), 7),
+        ("m8[ns]", 0, 0),
+    ],
+)
+def test_a_time_as_fill(dtype, fill, ticks):
+    result = group_reduce(np.ones(1, dtype), [1], "max", fill=fill)
+    assert_same_bits(result, np.array([ticks, 1]).view(dtype))
+
+
+def test_a_fill_must_fit_the_unit():
+    with pytest.raises(ValueError, match=r"^fill holds .* does not fit"):
+        group_reduce(np.ones(1, "M8[ns]"), [1], "max", fill=np.datetime64("9999-12-31"))
+
+
+def test_a_record_with_a_masked_field_is_no_member():
+    records = np.ma.array([(1, 2), (3, 4), (5, 6)], "i4,f8", mask=[(1, 1), (0, 1), (0, 0)])
+    assert group_reduce(records, [0, 0, 0], "first").tolist() == [(5, 6)]
+    assert group_reduce(records[2:], [0], "count").tolist() == [1]
+
+
+@pytest.mark.parametrize("dtype", [np.longdouble, np.clongdouble])
+def test_long_doubles_are_selected_and_counted(dtype):
+    column = np.array([NAN, 1, 2], dtype) / 3
+    first = group_reduce(column, [0, 0, 2], "first")
+    np.testing.assert_array_equal(first, column[[1, 0, 2]], strict=True)
+    assert group_reduce(column, [0, 0, 2], "count").tolist() == [1, 0, 1]
+    assert np.isnan(group_reduce(column, [0, 0, 2], "first", skip_nan=False)[0])
+
+
+@pytest.mark.parametrize("column", [pd.Series(["a", None]), pa.array(["a", None]), [{}, None]])
+def test_objects_are_refused_by_name(column):
+    with pytest.raises(TypeError, match=r"^values holds Python objects"):
+        group_reduce(column, [0, 0], "first")

@@ -11,6 +11,7 @@ import strew
 from strew._core import _REDUCTION_NAMES
 from strew._extras import requires_extra
 from strew._groups import Statistic, can_be_nan, cell_codes, cell_positions, covered_axes
+from strew._inputs import as_values
 
 with requires_extra("dask"):
     import dask.array as da
@@ -38,6 +39,8 @@ def scatter_slices(
     """`strew.scatter_slices` as a Dask array that is chunked like `data`."""
     data, index = _chunks.as_dask(data, "data"), _chunks.as_index(index)
     dtype = data.dtype.newbyteorder("=")
+    if isinstance(src, list | tuple | int) and _may_drop_misfits(dtype, bounds):
+        src = as_values(src, "src", dtype)
     src = _chunks.as_dask(src, "src", dtype)
     strew.scatter_slices(
         _stand_in(data),
@@ -53,7 +56,8 @@ def scatter_slices(
     axis = normalize_axis_index(axis, data.ndim)
     src = _with_rank_of(src, data.shape[:axis] + index.shape + data.shape[axis + 1 :])
     fold = _fold.choose_fold(dtype, reduce, bool(include_self), order, index.size)
-    return _scatter(data, index, _chunks.as_type(src, dtype), axis, fold, bounds, allow_negative)
+    src = _converted(src, dtype, index, axis, data.shape[axis], bounds, allow_negative)
+    return _scatter(data, index, src, axis, fold, bounds, allow_negative)
 
 
 def gather_slices(
@@ -99,6 +103,8 @@ def segment_reduce(
     ddof: int = 0,
 ) -> da.Array | tuple[da.Array, da.Array]:
     """`strew.segment_reduce` as a Dask array, in chunks of Dask's `array.chunk-size`."""
+    if dtype is not None and _chunks.is_empty_list(src):
+        src = np.empty(np.shape(src), strew.segment_reduce([], [], 0, "first", dtype=dtype).dtype)
     src, index = _chunks.as_dask(src, "src"), _chunks.as_index(index)
     if size is None:
         raise TypeError("size is required, since the index is not read until it is computed")
@@ -125,7 +131,8 @@ def segment_reduce(
     if index.shape != (src.shape[axis],):
         raise ValueError(f"index has shape {index.shape}, but src has {src.shape[axis]} slices")
     reduce, dtype = _REDUCTION_NAMES[reduce.lower()], empty_group.dtype
-    src = src if reduce == "count" else _chunks.as_type(src, dtype)
+    if reduce != "count":
+        src = _converted(src, dtype, index, axis, size, bounds, allow_negative)
     skip_nan = bool(skip_nan) and can_be_nan(src.dtype)
     slice_shape = src.chunksize[:axis] + src.chunksize[axis + 1 :]
     rows = _chunks.rows_per_chunk(slice_shape, dtype.itemsize, 0)
@@ -165,9 +172,11 @@ def group_reduce(
     codes, shapes, sizes = _columns.joined_labels(labels, size)
     axes = covered_axes(array.shape, shapes, axis)
     before, after = array.shape[: axes.start], array.shape[axes.stop :]
-    if how.skips_nat:
-        nat = array.map_blocks(np.isnat, dtype=bool)
-        missing = nat if missing is None else missing | nat
+    if how.masks_nan:
+        nan = array.map_blocks(np.isnan, dtype=bool)
+        missing = nan if missing is None else missing | nan
+    if array.size == 0:
+        missing = None
     if missing is not None and how.keywords["skip_nan"]:
         array, missing = da.where(missing, np.array(np.nan, array.dtype), array), None
     members = array.map_blocks(how.members, meta=how.members(_stand_in(array)))
@@ -175,7 +184,7 @@ def group_reduce(
     total = math.prod(sizes)
     shape = (math.prod(before), codes.size, math.prod(after))
     if missing is None:
-        members = members.reshape(*before, codes.size, *after)
+        members = _chunks.reshaped(members, *before, codes.size, *after)
         result = segment_reduce(members, codes, total, axis=axes.start, **options)
     else:
         cells = cell_codes(codes, missing.reshape(shape), total).reshape(-1)
@@ -183,8 +192,27 @@ def group_reduce(
     if isinstance(result, tuple):
         result = result[1] if missing is None else cell_positions(result[1], shape)
     finished = result.map_blocks(how.finished, meta=np.empty((0,) * result.ndim, how.dtype))
-    shaped: da.Array = finished.reshape(*before, *sizes, *after)
-    return shaped
+    return _chunks.reshaped(finished, *before, *sizes, *after)
+
+
+def _may_drop_misfits(dtype: np.dtype[Any], bounds: str) -> bool:
+    return dtype.kind in "biu" and str(bounds).lower() == "drop"
+
+
+def _converted(
+    src: da.Array,
+    dtype: np.dtype[Any],
+    index: da.Array,
+    axis: int,
+    size: int,
+    bounds: str,
+    allow_negative: bool,
+) -> da.Array:
+    """The integer of a dropped update need not fit, so it gives way to 0 first."""
+    if _may_drop_misfits(dtype, bounds) and src.size and not np.can_cast(src.dtype, dtype):
+        kept = (index < size) & (index >= (-size if allow_negative else 0))
+        src = src * kept[(..., *[None] * (src.ndim - axis - index.ndim))]
+    return _chunks.as_type(src, dtype)
 
 
 def _stand_in(array: da.Array) -> Any:

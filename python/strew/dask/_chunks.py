@@ -58,9 +58,12 @@ def as_type(array: da.Array, dtype: np.dtype[Any]) -> da.Array:
     return array if array.dtype == dtype else array.map_blocks(converted, dtype, meta=meta)
 
 
+def is_empty_list(value: Any) -> bool:
+    return isinstance(value, list | tuple | range) and np.size(value) == 0
+
+
 def as_index(value: Any) -> da.Array:
-    is_empty_list = isinstance(value, list | tuple | range) and np.size(value) == 0
-    return as_dask(value, "index", np.dtype(np.int64) if is_empty_list else None)
+    return as_dask(value, "index", np.dtype(np.int64) if is_empty_list(value) else None)
 
 
 def rows_per_chunk(slice_shape: tuple[int, ...], itemsize: int, existing_bytes: int) -> int:
@@ -105,6 +108,15 @@ def line_up(data: da.Array, index: da.Array, src: da.Array) -> tuple[da.Array, d
 
 def _unless_broadcast(chunks: Chunks, shape: tuple[int, ...]) -> Chunks:
     return tuple(cuts if sum(cuts) == n else (1,) for cuts, n in zip(chunks, shape, strict=True))
+
+
+def reshaped(array: da.Array, *shape: int) -> da.Array:
+    result: da.Array
+    if array.size == 0:  # Dask cannot reshape an empty array of several chunks.
+        result = da.empty(shape, dtype=array.dtype, chunks=tuple((n,) for n in shape))
+    else:
+        result = array.reshape(shape)
+    return result
 
 
 def rechunked(array: da.Array, chunks: Chunks) -> da.Array:

@@ -10,7 +10,7 @@ from dask.base import is_dask_collection
 from strew import _columns
 from strew._inputs import Array
 
-from ._chunks import as_dask
+from ._chunks import as_dask, reshaped
 
 Shape = tuple[int, ...]
 
@@ -22,7 +22,8 @@ def _is_masked(given: Any) -> bool:
 def as_column(given: Any) -> tuple[da.Array, da.Array | None]:
     """The values, and where they are masked or null."""
     if _is_masked(given):
-        return as_dask(da.ma.getdata(given), "values"), da.ma.getmaskarray(given)
+        mask = given.map_blocks(_columns.where_masked, meta=np.empty((0,) * given.ndim, bool))
+        return as_dask(da.ma.getdata(given), "values"), mask
     array, missing = (
         (given, None) if is_dask_collection(given) else _columns.as_column(given, "values")
     )
@@ -48,7 +49,7 @@ def _flat_codes(given: Any, size: int | None) -> tuple[da.Array, Shape, int]:
     labels = given if _is_masked(given) else as_dask(given, "labels")
     _columns.check_label_type(labels.dtype)
     lazy = labels.map_blocks(_as_int64_codes, meta=np.empty((0,) * labels.ndim, np.int64))
-    flat = lazy.reshape(-1).map_blocks(partial(_checked, size), meta=np.empty(0, np.int64))
+    flat = reshaped(lazy, lazy.size).map_blocks(partial(_checked, size), meta=np.empty(0, np.int64))
     return flat, labels.shape, size
 
 
