@@ -2,13 +2,14 @@
 
 import math
 import operator
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from strew._core import segment_reduce
 from strew._elements import as_time, is_null
-from strew._inputs import Array, as_array, decoded, is_arrow
+from strew._inputs import Array, as_array, columns_of, decoded, is_arrow
 
 
 class Column(NamedTuple):
@@ -40,27 +41,31 @@ def _from_objects(objects: Array, name: str) -> Column:
     return Column(objects, None)
 
 
-def _from_table(given: list[Any], name: str) -> Column:
+def _stacked(given: Sequence[Any], name: str) -> Column:
     arrays, gaps = zip(*(as_column(column, name) for column in given), strict=True)
     if len({array.dtype.kind in "biufc" or array.dtype.kind for array in arrays}) > 1:
         types = ", ".join(sorted({str(array.dtype) for array in arrays}))
         raise TypeError(f"{name} has columns with no common type: {types}")
-    array = as_array(arrays, name).T
+    array = as_array(arrays, name)
     if all(gap is None for gap in gaps):
         return Column(array, None)
-    none = np.zeros(len(array), bool)
-    return Column(array, np.stack([none if gap is None else gap for gap in gaps], axis=1))
+    none = np.zeros(array.shape[1:], bool)
+    return Column(array, np.stack([none if gap is None else gap for gap in gaps]))
 
 
 def as_column(given: Any, name: str) -> Column:
     if isinstance(given, np.ma.MaskedArray):
         is_masked = given.mask is not np.ma.nomask and (mask := where_masked(given)).any()
         return Column(given.data, mask if is_masked else None)
-    if is_arrow(given, "Table", "RecordBatch") and given.num_columns:
-        return _from_table(given.columns, name)
-    is_frame = hasattr(type(given), "iloc") and given.ndim == 2
-    if is_frame and not all(isinstance(dtype, np.dtype) for dtype in given.dtypes):
-        return _from_table([column for _, column in given.items()], name)
+    # A frame of NumPy's own types has no nulls, and is often read without a copy.
+    is_plain = hasattr(type(given), "iloc") and given.ndim == 2
+    is_plain = is_plain and all(isinstance(dtype, np.dtype) for dtype in given.dtypes)
+    if not is_plain and (columns := columns_of(given)):
+        array, gaps = _stacked(columns, name)
+        return Column(array.T, None if gaps is None else gaps.T)
+    kinds = set(map(type, given)) if isinstance(given, list | tuple) else set()
+    if any(hasattr(kind, "isna") or hasattr(kind, "drop_null") for kind in kinds):
+        return _stacked(given, name)
     dtype: Any = getattr(given, "dtype", None)
     if hasattr(dtype, "categories"):
         codes = np.asarray(getattr(given, "cat", given).codes)

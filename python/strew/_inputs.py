@@ -46,12 +46,16 @@ def _levels(given: object) -> Iterator[tuple[list[Any], set[type]]]:
         seen |= rows  # A list may hold itself.
 
 
-def _holds_mask(given: object) -> bool:
-    """Whether it is a masked array, or has one among its nested sequences."""
-    masked = getattr(sys.modules.get("numpy.ma"), "MaskedArray", None)
-    return masked is not None and any(
-        issubclass(kind, masked) for _, kinds in _levels(given) for kind in kinds
+def _holds(given: object, module: str, name: str) -> bool:
+    """Whether it is of that class, or has one among its nested sequences."""
+    wanted = getattr(sys.modules.get(module), name, None)
+    return wanted is not None and any(
+        issubclass(kind, wanted) for _, kinds in _levels(given) for kind in kinds
     )
+
+
+def _holds_mask(given: object) -> bool:
+    return _holds(given, "numpy.ma", "MaskedArray")
 
 
 def cast_times(times: Array, name: str, dtype: DType) -> Array:
@@ -68,11 +72,11 @@ def cast_times(times: Array, name: str, dtype: DType) -> Array:
 
 
 def _check_units(given: object, name: str, dtype: DType) -> None:
-    """NumPy gives the times in a sequence their finest unit, even if some overflow it."""
+    """NumPy gives the times in a sequence or table their finest unit, even if some overflow it."""
     others = defaultdict(list)
     for level, _ in _levels(given):
         for item in level:
-            if hasattr(item, "__array__") and (times := np.asarray(item)).dtype != dtype:
+            if hasattr(item, "__array__") and (times := np.asarray(decoded(item))).dtype != dtype:
                 others[times.dtype].append(times)
     for unit, parts in others.items():
         if unit.kind == dtype.kind:
@@ -84,9 +88,19 @@ def is_arrow(given: object, *classes: str) -> bool:
     return arrow is not None and isinstance(given, tuple(getattr(arrow, c) for c in classes))
 
 
+def columns_of(given: Any) -> list[Any]:
+    """The columns of an Arrow table or a pandas frame. Anything else has none."""
+    if is_arrow(given, "Table", "RecordBatch"):
+        return list(given.columns)
+    is_frame = hasattr(type(given), "iloc") and given.ndim == 2
+    return [column for _, column in given.items()] if is_frame else []
+
+
 def decoded(given: Any) -> Any:
     """Undoes the encodings that NumPy misreads: it loses the nulls of Arrow's dictionaries, and
     makes objects of pandas' dates if they have a time zone."""
+    if isinstance(given, Sequence) and _holds(given, "pyarrow", "ChunkedArray"):
+        return list(map(decoded, given))
     if is_arrow(given, "Table", "RecordBatch") and given.num_columns:
         return given.from_arrays(list(map(decoded, given.columns)), names=given.schema.names)
     if is_arrow(given, "Array", "ChunkedArray") and hasattr(given.type, "index_type"):
@@ -104,8 +118,8 @@ def as_array(given: object, name: str) -> Array:
         raise ValueError(f"{name} is not an array: {error}") from None
     if array is None or _holds_mask(array):
         raise TypeError(f"{name} holds a masked array, whose mask would be ignored")
-    if array.dtype.kind in "Mm" and isinstance(given, Sequence):
-        _check_units(given, name, array.dtype)
+    if array.dtype.kind in "Mm":
+        _check_units(given if isinstance(given, Sequence) else columns_of(given), name, array.dtype)
     return np.asarray(array)
 
 
@@ -116,7 +130,7 @@ def _is_guessed(given: object, array: Array) -> bool:
 
 def _exact_integers(given: object) -> Array | None:
     """The items as Python integers in an array of objects, or None if one is no integer."""
-    objects = np.array(given, dtype=object)
+    objects = np.array(decoded(given), dtype=object)
     try:
         whole = [int(x) if isinstance(x, np.bool_) else operator.index(x) for x in objects.flat]
     except TypeError:
@@ -200,6 +214,6 @@ def as_values(given: object, name: str, dtype: DType) -> Array:
         return array if whole is None else _as_integer_values(whole, name, dtype)
     if not _may_have_rounded(array):
         return array
-    objects = np.array(given, dtype=object)
+    objects = np.array(decoded(given), dtype=object)
     is_narrow = dtype not in (np.float64, np.complex128)
     return np.array([_to_double(x, is_narrow) for x in objects.flat]).reshape(objects.shape)

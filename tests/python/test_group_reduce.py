@@ -267,3 +267,8 @@ def test_long_doubles_are_selected_and_counted(dtype):
 def test_objects_are_refused_by_name(column):
     with pytest.raises(TypeError, match=r"^values holds Python objects"):
         group_reduce(column, [0, 0], "first")
+
+
+def test_a_null_in_a_list_of_columns_is_no_member():
+    rows = [pa.array([1, None]), pd.Series([None, 2], dtype="Int64"), [4, 8]]
+    assert group_reduce(rows, [0, 0, 0], skip_nan=False).tolist() == [[5, 10]]

@@ -325,6 +325,9 @@ def test_a_dictionary_column_keeps_its_nulls():
     for given in table["a"], table["a"].chunk(0), table, table.to_batches()[0]:
         assert_same_bits(strew.segment_reduce(given, [0, 1, 2, 3]).ravel(), np.array(expected))
     assert_same_bits(strew.scatter(np.zeros(4), [0, 1, 2, 3], table["a"]), np.array(expected))
+    assert_same_bits(strew.gather_slices([table["a"]], 0), np.array(expected))
+    with pytest.raises(TypeError, match="float64"):
+        strew.scatter([[0, 0]], [[0, 0]], [pa.chunked_array([[1, None]]).dictionary_encode()])
     with pytest.raises(TypeError, match="missing values"):
         strew.gather([4, 5], pa.array([1, None]).dictionary_encode(null_encoding="encode"))
 
@@ -335,3 +338,10 @@ def test_a_mask_inside_any_sequence_is_not_lost():
         with pytest.raises(TypeError, match="src holds a masked array"):
             strew.segment_reduce(given, [0, 0])
     assert strew.segment_reduce(collections.UserList([range(2)] * 2), [0, 0]).tolist() == [[0, 2]]
+
+
+@pytest.mark.parametrize("hold", [pa.table, pd.DataFrame])
+def test_columns_of_mixed_units_do_not_overflow(hold):
+    table = hold({"a": np.array(["9999"], "M8[s]"), "b": np.ones(1, "M8[ns]")})
+    with pytest.raises(ValueError, match=r"^data .*(does not fit|[Oo]verflow)"):
+        strew.gather_slices(table, [0])
