@@ -36,7 +36,7 @@ STREW_INLINE REAL FUNCTION(exp)(REAL x) {
   const REAL rounder = (REAL)((BITS)3 << (FRACTION_BITS - 1));
   x = x < -EXP_LIMIT ? -EXP_LIMIT : x;
   x = x > EXP_LIMIT ? EXP_LIMIT : x;
-  REAL shifted = x * (REAL)0x1.71547652b82fep+0 + rounder, k = shifted - rounder;
+  REAL shifted = x * (REAL)0x1.71547652b82fep+0 + rounder, k = shifted - rounder; // NOLINT
   REAL r = (x - k * LN2_HIGH) - k * LN2_LOW;
 #ifdef IS_FLOAT64
   REAL series = 1.0 / 6227020800;
@@ -64,7 +64,7 @@ STREW_INLINE REAL FUNCTION(exp)(REAL x) {
  * s = f / (2 + f), the second term is 2 (s + s^3 / 3 + s^5 / 5 + ...), and 2 s is f - s f. */
 STREW_INLINE REAL FUNCTION(log)(REAL x) {
   const BITS smallest_normal = (BITS)1 << FRACTION_BITS;
-  const BITS sqrt_half = TO_BITS((REAL)0x1.6a09e667f3bcdp-1);
+  const BITS sqrt_half = TO_BITS((REAL)0x1.6a09e667f3bcdp-1); // NOLINT
   bool is_subnormal = x < FROM_BITS(smallest_normal);
   BITS bits = TO_BITS(is_subnormal ? x * (REAL)smallest_normal : x) + (TO_BITS(1) - sqrt_half);
   REAL k =

@@ -175,7 +175,8 @@ SPECIALIZED int64_t T(runs)(strew_tally_steps steps, bool skips_nan, strew_tally
     ACCUMULATOR centre = T(centre)(at, 0, 0);
     do {
       held = T(take_one)(steps, skips_nan, held, values[i].value, centre, 0);
-    } while (++i < u.count && u.keys[i] == key);
+      i++;
+    } while (i < u.count && u.keys[i] == key);
     T(store)(at, 0, 0, held);
   }
   return i;

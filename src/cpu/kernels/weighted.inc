@@ -47,7 +47,8 @@ SPECIALIZED void T(weighted_scalars)(strew_updates u, const char *weights, int64
     do {
       ELEMENT weight = *(const T(element) *)(weights + i * weight_stride);
       total += *(const T(element) *)(u.values.at + u.positions[i] * u.values.stride) * weight;
-    } while (++i < u.count && u.keys[i] == key);
+      i++;
+    } while (i < u.count && u.keys[i] == key);
     *cell = total;
   }
 }
