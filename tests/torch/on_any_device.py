@@ -151,5 +151,13 @@ def test_propagate_and_its_gradients(device, reduce):
     with strew.torch.enabled():
         expected = step(unfused, *tensors)
     assert_same_bits(actual[0], expected[0])
+    if reduce == "max":  # Its gradient is summed in the order of the results, not of the edges.
+        _, edges = strew.propagate(x, sources, destinations, ROWS, weights, reduce, return_arg=True)
+        in_order = np.zeros(x.shape, np.float32)
+        for row, column in np.argwhere(edges.numpy() >= 0):
+            edge = edges[row, column]
+            in_order[sources[edge], column] += (grad[row, column] * weights[edge]).numpy()
+        torch.testing.assert_close(torch.from_numpy(in_order), expected[1])
+        expected[1] = torch.from_numpy(in_order)
     assert_same_bits(actual[1], expected[1])
     torch.testing.assert_close(actual[2], expected[2])  # PyTorch sums each edge's products
