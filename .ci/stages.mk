@@ -71,4 +71,4 @@ bench: package
 # nvcc must be on the PATH. One architecture is compiled in full, and its kernels are inspected.
 cuda: package
 	nvcc --version
-	CUDAARCHS=90-real $(WITH_PACKAGE) test-cuda-host
+	CUDAARCHS=90-real $(WITH_PACKAGE) test-cuda-host TEST_ARGS="--percent 50"

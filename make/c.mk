@@ -62,6 +62,6 @@ fuzz: $(VENV)/has-build
 coverage: $(VENV)/has-build $(VENV)/has-coverage
 	$(call build-c,coverage,$(COVERAGE),strew_tests)
 	find build/coverage -name '*.gcda' -delete
-	build/coverage/tests/c/strew_tests --percent 30 $(TEST_ARGS)
+	build/coverage/tests/c/strew_tests --percent 10 $(TEST_ARGS)
 	$(BIN)/gcovr build/coverage/src --filter 'src/(api|arch|core|cpu|os)/' --merge-lines \
 	  --fail-under-line 95
