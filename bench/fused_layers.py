@@ -1,6 +1,7 @@
 """Times a step of unchanged layers under backend="strew", beside the best that PyTorch offers."""
 
 import argparse
+import copy
 import statistics
 import warnings
 from collections.abc import Callable
@@ -24,18 +25,18 @@ def steps_of(layer: torch.nn.Module, edges: Tensor, names: list[str]) -> dict[st
     nodes = int(edges.max()) + 1
     x = torch.randn(nodes, FEATURES, requires_grad=True)
 
-    def step(model: Callable[..., Tensor], graph: Tensor) -> Step:
-        variables = (x, *layer.parameters())
-        return lambda: torch.autograd.grad(model(x, graph).square().sum(), variables)
+    def step(graph: Tensor, backend: str | None = None) -> Step:
+        own = copy.deepcopy(layer)  # A layer may cache the first graph that it is given.
+        model = torch.compile(own, backend=backend) if backend else own
+        return lambda: torch.autograd.grad(model(x, graph).square().sum(), (x, *own.parameters()))
 
     torch.compiler.reset()
-    steps = {"eager": step(layer, edges)}
-    for name in {"strew", "inductor"} & set(names):
-        steps[name] = step(torch.compile(layer, backend=name), edges)
+    steps = {"eager": step(edges)}
+    steps |= {name: step(edges, name) for name in ("strew", "inductor") if name in names}
     if "csr" in names and getattr(layer, "fuse", False):  # PyG's name for a sparse product
         ones = torch.ones(edges.shape[1])
         matrix = torch.sparse_coo_tensor(edges.flip(0), ones, (nodes, nodes)).to_sparse_csr()
-        steps["csr"] = step(layer, matrix)
+        steps["csr"] = step(matrix)
     return steps
 
 
