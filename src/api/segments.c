@@ -64,31 +64,6 @@ strew_status strew_describe_segments(strew_request *request, const strew_tensor 
   return strew_check_shape("the updates", request->rank, request->shape, dtype);
 }
 
-typedef struct segment_arguments {
-  strew_context *context;
-  const strew_tensor *out, *positions, *src, *index;
-  int64_t size, axis;
-  strew_reduce reduce;
-  const strew_options *options;
-} segment_arguments;
-
-static strew_status segment_reduce(strew_request *request, const void *arguments) {
-  const segment_arguments *given = arguments;
-  STREW_TRY(
-      strew_request_begin_with_values(request, given->context, given->options, "src", given->src));
-  strew_tallying tallying;
-  STREW_TRY(strew_describe_segments(request, given->index, given->size, given->axis, given->reduce,
-                                    &tallying));
-  return strew_request_write(request, given->out);
-}
-
-strew_status strew_segment_reduce(strew_context *context, const strew_tensor *out,
-                                  const strew_tensor *src, const strew_tensor *index, int64_t size,
-                                  int64_t axis, strew_reduce reduce, const strew_options *options) {
-  segment_arguments given = {context, out, NULL, src, index, size, axis, reduce, options};
-  return strew_enter(segment_reduce, &given);
-}
-
 /* Back ends write positions only to packed, aligned memory; others go through scratch. */
 static strew_status stage(strew_call *call, const strew_view *view, strew_view *staged) {
   *staged = *view;
@@ -140,20 +115,38 @@ strew_status strew_reduce_and_locate(strew_request *request, const strew_tensor 
   return unstage(call, &places, &staged_places);
 }
 
-static strew_status segment_reduce_arg(strew_request *request, const void *arguments) {
+typedef struct segment_arguments {
+  strew_context *context;
+  const strew_tensor *out, *positions, *src, *index;
+  int64_t size, axis;
+  strew_reduce reduce;
+  bool locates;
+  const strew_options *options;
+} segment_arguments;
+
+static strew_status segment_reduce(strew_request *request, const void *arguments) {
   const segment_arguments *given = arguments;
   STREW_TRY(
       strew_request_begin_with_values(request, given->context, given->options, "src", given->src));
   strew_tallying tallying;
   STREW_TRY(strew_describe_segments(request, given->index, given->size, given->axis, given->reduce,
                                     &tallying));
-  return strew_reduce_and_locate(request, given->out, given->positions);
+  return given->locates ? strew_reduce_and_locate(request, given->out, given->positions)
+                        : strew_request_write(request, given->out);
+}
+
+strew_status strew_segment_reduce(strew_context *context, const strew_tensor *out,
+                                  const strew_tensor *src, const strew_tensor *index, int64_t size,
+                                  int64_t axis, strew_reduce reduce, const strew_options *options) {
+  segment_arguments given = {context, out, NULL, src, index, size, axis, reduce, false, options};
+  return strew_enter(segment_reduce, &given);
 }
 
 strew_status strew_segment_reduce_arg(strew_context *context, const strew_tensor *out,
                                       const strew_tensor *positions, const strew_tensor *src,
                                       const strew_tensor *index, int64_t size, int64_t axis,
                                       strew_reduce reduce, const strew_options *options) {
-  segment_arguments given = {context, out, positions, src, index, size, axis, reduce, options};
-  return strew_enter(segment_reduce_arg, &given);
+  segment_arguments given = {context, out,  positions, src,  index,
+                             size,    axis, reduce,    true, options};
+  return strew_enter(segment_reduce, &given);
 }
