@@ -95,6 +95,17 @@ class Statistic:
             keywords["fill"] = np.subtract(fill.view(np.int64), shift) if is_time(result) else fill
         return Statistic(keywords, result, bool(skip_nan) and masks_nan, shift)
 
+    def with_gaps(self, values: Any, missing: Any) -> tuple[Any, Any]:
+        """The values, and where a mask must still leave them out, or None. Both may be Dask's."""
+        if self.masks_nan:
+            nan = np.isnan(values)
+            missing = nan if missing is None else missing | nan
+        if missing is None or values.size == 0:
+            return values, None
+        if self.keywords["skip_nan"]:
+            return np.where(missing, np.array(np.nan, values.dtype), values), None
+        return values, missing
+
     def members(self, values: Array) -> Array:
         if not is_time(values.dtype):
             return values
@@ -186,10 +197,9 @@ def group_reduce(
     each = [as_codes(given) for given in arrays]
     axes = covered_axes(array.shape, [codes.shape for codes in each], axis)
     before, after = array.shape[: axes.start], array.shape[axes.stop :]
-    if how.masks_nan and (nan := np.isnan(array)).any():
-        missing = nan if missing is None else missing | nan
-    if missing is not None and how.keywords["skip_nan"]:
-        array, missing = np.where(missing, np.array(np.nan, array.dtype), array), None
+    array, missing = how.with_gaps(array, missing)
+    if missing is not None and not missing.any():
+        missing = None
 
     codes, total = each[0].reshape(-1), sizes[0]
     if len(each) > 1 or missing is not None:

@@ -172,13 +172,7 @@ def group_reduce(
     codes, shapes, sizes = _columns.joined_labels(labels, size)
     axes = covered_axes(array.shape, shapes, axis)
     before, after = array.shape[: axes.start], array.shape[axes.stop :]
-    if how.masks_nan:
-        nan = array.map_blocks(np.isnan, dtype=bool)
-        missing = nan if missing is None else missing | nan
-    if array.size == 0:
-        missing = None
-    if missing is not None and how.keywords["skip_nan"]:
-        array, missing = da.where(missing, np.array(np.nan, array.dtype), array), None
+    array, missing = how.with_gaps(array, missing)
     members = array.map_blocks(how.members, meta=how.members(_stand_in(array)))
     options: dict[str, Any] = how.keywords | {"bounds": "drop", "allow_negative": False}
     total = math.prod(sizes)
