@@ -19,8 +19,11 @@ static bool read_dtype(call *c, bool src_is_untyped) {
   operand typed;
   if (!empty || !load_operand(c, empty, "dtype", ROLE_DATA, &typed)) return false;
   strew_dtype dtype = c->options.base.dtype = typed.tensor.dtype;
-  if (!src_is_untyped && !has_type_of_data(c, &typed) &&
-      !strew_converts(c->data.tensor.dtype, dtype)) {
+  bool differs = !src_is_untyped && !has_type_of_data(c, &typed);
+  if (differs && numpy_converts(&c->data, dtype)) {
+    return load_cast(c, ARG_DATA, typed.descr, NULL, &c->data);
+  }
+  if (differs && !strew_converts(c->data.tensor.dtype, dtype)) {
     PyErr_Format(PyExc_TypeError, "src has type %S, which does not convert to %S", c->data.descr,
                  typed.descr);
     return false;

@@ -2,11 +2,17 @@
 
 #include "load.h"
 
-/* NumPy converts the types that the core only moves. `corner` is as for load_values. */
-static bool load_cast(call *c, slot argument, const strew_tensor *corner, operand *result) {
+bool numpy_converts(const operand *given, strew_dtype to) {
+  strew_dtype from = given->tensor.dtype;
+  return strew_is_opaque(to) && (!from || strew_is_opaque(from)) && !given->adapter &&
+         !given->torch_tensor;
+}
+
+bool load_cast(call *c, slot argument, PyArray_Descr *descr, const strew_tensor *corner,
+               operand *result) {
   const char *name = parameter_name(c->form, argument);
   PyObject *lengths = integer_tuple(corner ? corner->rank : 0, corner ? corner->shape : NULL);
-  PyObject *arguments = Py_BuildValue("OsON", c->args[argument], name, c->data.descr, lengths);
+  PyObject *arguments = Py_BuildValue("OsON", c->args[argument], name, descr, lengths);
   PyObject *array = hold(&c->held, call_helper("strew._elements", "cast", arguments));
   return array && load_operand(c, array, name, ROLE_VALUES, result);
 }
@@ -17,9 +23,8 @@ static bool load_convertible(call *c, slot argument, const strew_tensor *corner,
   if (has_type_of_data(c, result) || (dtype && strew_converts(dtype, c->data.tensor.dtype))) {
     return true;
   }
-  if (strew_is_opaque(c->data.tensor.dtype) && (!dtype || strew_is_opaque(dtype)) &&
-      !result->adapter && !result->torch_tensor) {
-    return load_cast(c, argument, corner, result);
+  if (numpy_converts(result, c->data.tensor.dtype)) {
+    return load_cast(c, argument, c->data.descr, corner, result);
   }
   PyErr_Format(PyExc_TypeError, "%s has type %S, which does not convert to %S",
                parameter_name(c->form, argument), result->descr, c->data.descr);

@@ -14,6 +14,11 @@ bool load_converted(call *c, slot argument, operand *result);
 bool load_same_type(call *c, slot argument, operand *result);
 bool load_fill(call *c);
 
+/* NumPy converts the types that the core only moves. `corner` is as for load_values. */
+bool numpy_converts(const operand *given, strew_dtype to);
+bool load_cast(call *c, slot argument, PyArray_Descr *descr, const strew_tensor *corner,
+               operand *result);
+
 /* Cuts the values down to their leading corner, wherever they are larger than it. */
 void crop_values(operand *values, const strew_tensor *corner);
 

@@ -75,6 +75,23 @@ def test_types_that_can_only_be_assigned():
     assert segment_reduce(["a", "b"], [0, 0], reduce="last").tolist() == ["b"]
 
 
+@pytest.mark.parametrize(
+    ("src", "dtype"),
+    [
+        (DAYS, "M8[s]"),
+        (DAYS.astype(">M8[D]"), ">M8[ms]"),
+        (np.array([1, "NaT", -3], "m8[h]"), "m8[us]"),
+        (np.array(["a", "bc", "def"]), "U7"),
+        (np.array([b"a", b"bc", b"def"]), "U3"),
+    ],
+)
+@pytest.mark.parametrize("reduce", ["first", "last"])
+def test_dtype_makes_the_casts_that_numpy_calls_safe(src, dtype, reduce):
+    native = np.dtype(dtype).newbyteorder("=")
+    expected = reference.segment_reduce(src.astype(native), np.array([2, 0, 2]), 3, reduce)
+    assert_same_bits(segment_reduce(src, [2, 0, 2], 3, reduce, dtype=dtype), expected)
+
+
 @pytest.mark.parametrize("shape", [(3,), (3, 4), (3000,), (2, 300, 2)])
 def test_elements_of_several_words(shape):
     rng, axis = np.random.default_rng(0), len(shape) // 3
@@ -104,6 +121,9 @@ def test_src_may_be_out():
         (TypeError, "logsumexp does not take", [1j, 2, 3], {"reduce": "logsumexp"}),
         (TypeError, "does not convert to int64", [1.5, 2, 3], {"dtype": int}),
         (TypeError, "does not convert", DAYS, {"reduce": "first", "dtype": "i8"}),
+        (TypeError, "does not convert", DAYS, {"reduce": "first", "dtype": "M8[Y]"}),
+        (TypeError, "does not convert", DAYS, {"reduce": "first", "dtype": "U30"}),
+        (TypeError, "does not convert", ["a", "bc", "d"], {"reduce": "last", "dtype": "U1"}),
         (TypeError, "not understood", [1, 2, 3], {"dtype": "decimal"}),
         (TypeError, "skip_nan.*datetime64", DAYS, {"reduce": "first", "skip_nan": True}),
         (TypeError, "ddof must be an integer", [1.0, 2, 3], {"reduce": "var", "ddof": 0.5}),
