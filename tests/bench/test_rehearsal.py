@@ -114,6 +114,11 @@ def test_fused_layers(run):
     assert page.count("| SAGEConv, mean |") == 2
 
 
+def test_torch_scatter(run):
+    page = run("torch_scatter", "torch_scatter.md", "--shrink=200", "--rounds=1")
+    assert page.count("x |\n") == 25 + 2
+
+
 def test_onnx_runtime(capsys):
     onnx_runtime.print_rows(SHRINK)
     assert len(json.loads(capsys.readouterr().out)) == len(workloads()["onnxruntime"])

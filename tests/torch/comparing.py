@@ -1,6 +1,7 @@
-"""What the drop-in's tests share."""
+"""What the PyTorch tests share."""
 
 import contextlib
+import warnings
 from collections import Counter
 
 import torch
@@ -43,3 +44,9 @@ def assert_same_layout(actual, expected):
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
     assert actual.stride() == expected.stride()
     assert actual.untyped_storage().resizable() == expected.untyped_storage().resizable()
+
+
+def jit_trace(module, inputs):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # It is deprecated, and PyTorch 2.16 has made it private.
+        return torch.jit._trace.trace(module, inputs, check_trace=False)

@@ -11,8 +11,8 @@ from torch._inductor import config as inductor_config
 from torch.autograd import gradcheck, gradgradcheck
 
 import strew
-from strew import torch_scatter
 from strew.torch import _graph, _operators, edge_dot, propagate, segment_reduce, segment_softmax
+from strew.torch_scatter import _indices, _offsets
 
 REDUCTIONS = ("assign", "SUM", "prod", "min", "amax", "mean")
 SOURCES = torch.tensor([0, 1, 2, 3, 3, 1, 0], dtype=torch.int32)
@@ -242,9 +242,9 @@ def test_size_and_fill_as_users_hold_them(scalar):
     assert_same_bits(propagate(x, *edges, size, fill=fill), propagate(x, *edges, 6, fill=9))
 
 
-@pytest.mark.parametrize("module", [_graph, torch_scatter])
+@pytest.mark.parametrize("module", [_graph, _indices, _offsets])
 def test_docstring_examples(module):
-    failed, attempted = doctest.testmod(module)
+    failed, attempted = doctest.testmod(module, extraglobs={"torch": torch})
     assert attempted and not failed
 
 
@@ -275,6 +275,9 @@ def test_operators_pass_pytorchs_checks():
         (_operators.segment_reduce, x, GROUPS, 5, 0, "mean", *options),
         (_operators.segment_reduce_arg, x, GROUPS, 5, 0, "max", *options),
         (_operators.gather_slices, x.t(), GROUPS, 1, *options),
+        (_operators.reduce_elements, x, GROUPS[:, None], 5, 0, "mul", *options),
+        (_operators.reduce_elements_arg, x, GROUPS[:, None], 5, 0, "min", *options),
+        (_operators.gather_elements, x, GROUPS[:, None], 0, *options),
         (_operators.propagate, x, SOURCES, GROUPS, 5, variable(7), "add", *options),
         (_operators.propagate_arg, x, SOURCES, GROUPS, 5, variable(7, 2), "max", *options),
         (_operators.edge_dot, x, variable(4, 2), SOURCES, SOURCES, *options[:3]),

@@ -3,6 +3,7 @@
 from strew._extras import requires_extra
 
 with requires_extra("torch"):
+    from strew.torch import _plain  # noqa: F401  It completes the operators.
     from strew.torch._compile import Fusion, fusions
     from strew.torch._drop_in import disable, enable, enabled, stats
     from strew.torch._graph import edge_dot, propagate, segment_reduce, segment_softmax

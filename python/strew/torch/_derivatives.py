@@ -11,50 +11,71 @@ import torch
 from torch import Tensor
 
 from strew import Plan
+from strew.torch import _modes
 from strew.torch import _operators as operators
+from strew.torch._aten import along, widened
 from strew.torch._operators import Index
 
 Gradients = tuple[Tensor | None, ...]
 
 
 class Groups(NamedTuple):
-    """An index with all that decides its meaning. The defaults are those for keys."""
+    """An index with all that decides its meaning. The defaults are those for keys.
+
+    A vector or a Plan labels slices. Any other index labels elements: it has the rank of what it
+    groups, and broadcasts off the axis.
+    """
 
     labels: Index
     size: int
     axis: int = 0
     bounds: str = "drop"
     allow_negative: bool = False
+    order: str = "exact"
 
-    def reduce(self, src: Tensor, reduce: str = "add") -> Tensor:
-        result: Tensor = operators.segment_reduce(
-            src, self.labels, self.size, self.axis, reduce, 0, *self[3:], "exact"
-        )
+    @property
+    def labels_elements(self) -> bool:
+        return isinstance(self.labels, Tensor) and self.labels.dim() > 1
+
+    def reduce(self, src: Tensor, reduce: str = "add", fill: int = 0) -> Tensor:
+        operator = operators.reduce_elements if self.labels_elements else operators.segment_reduce
+        result: Tensor = operator(src, *self[:3], reduce, fill, *self[3:])
         return result
+
+    def locate(self, src: Tensor, reduce: str) -> tuple[Tensor, Tensor]:
+        """The minima or maxima, and their positions."""
+        operator = (
+            operators.reduce_elements_arg if self.labels_elements else operators.segment_reduce_arg
+        )
+        both: tuple[Tensor, Tensor] = operator(src, *self[:3], reduce, 0, *self[3:])
+        return both
 
     def spread(self, groups: Tensor, fill: int = 0) -> Tensor:
-        result: Tensor = operators.gather_slices(
-            groups, self.labels, self.axis, fill, *self[3:], "exact"
-        )
+        operator = operators.gather_elements if self.labels_elements else operators.gather_slices
+        result: Tensor = operator(groups, self.labels, self.axis, fill, *self[3:])
         return result
+
+    def counts(self, length: int, like: Tensor) -> Tensor:
+        """The size of each group, shaped to broadcast against a tensor of the rank of `like`."""
+        one = torch.ones((), dtype=torch.int64, device=like.device)
+        if isinstance(self.labels, Tensor) and self.labels_elements:
+            return self.reduce(one.expand_as(self.labels))
+        return along(self._replace(axis=0).reduce(one.expand(length)), self.axis, like.dim())
 
     def keys(self, device: torch.device) -> Tensor:
         if isinstance(self.labels, Plan):
-            return self._replace(axis=0).spread(torch.arange(self.size, device=device), -1)
-        return keys_of(self.labels, self.size, self.bounds, self.allow_negative)
+            return operators.keys_of_plan(self.labels, device)
+        keys: Tensor = operators.resolve(self.labels, self.size, self.bounds, self.allow_negative)
+        return keys
+
+    def is_kept(self, like: Tensor) -> Tensor:
+        is_kept = self.keys(like.device) >= 0
+        return is_kept if self.labels_elements else along(is_kept, self.axis, like.dim())
 
 
-def keys_of(index: Tensor, size: int, bounds: str, allow_negative: bool) -> Tensor:
-    keys: Tensor = operators.resolve(index, size, bounds, allow_negative)
-    return keys
-
-
-def widened(tensor: Tensor) -> Tensor:
-    return tensor.to(torch.promote_types(tensor.dtype, torch.float32))
-
-
-def along(vector: Tensor, axis: int, rank: int) -> Tensor:
-    return vector.view(-1, *[1] * (rank - axis - 1))
+def _take(data: Tensor, keys: Tensor) -> Tensor:
+    """Takes one element for each key, along the first axis. A key of -1 gives 0."""
+    return Groups(keys, data.shape[0]).spread(data)
 
 
 def aligned(weights: Tensor, rank: int) -> Tensor:
@@ -70,20 +91,25 @@ def _saved(ctx: Any) -> list[Any]:
     return [plan or tensor for plan, tensor in zip(ctx.plans, ctx.saved_tensors, strict=True)]
 
 
-def _per_member(grad: Tensor, counts: Tensor, axis: int) -> Tensor:
+def _per_member(grad: Tensor, counts: Tensor) -> Tensor:
     """A count need not fit a half."""
     wide = widened(grad)
-    return (wide / along(counts.clamp(min=1), axis, grad.dim()).to(wide.dtype)).to(grad.dtype)
+    return (wide / counts.clamp(min=1).to(wide.dtype)).to(grad.dtype)
 
 
-# ---- segment_reduce and gather_slices ----
+# ---- Reductions and gathers ----
 
 
-def _to_positions(grad: Tensor, positions: Tensor, length: int, axis: int) -> Tensor:
-    result: Tensor = operators.add_at_keys(
-        grad.movedim(axis, 0), positions.movedim(axis, 0), length
+def _can_divide(src: Tensor, groups: Groups) -> bool:
+    """Whether a product's gradient is simply the product over each member."""
+    drops = isinstance(groups.labels, Plan) or groups.bounds == "drop"
+    # A GPU would have to wait for the answer.
+    return (
+        not drops
+        and src.is_cpu
+        and _modes.is_immediate(src)
+        and bool(src.count_nonzero() == src.numel())
     )
-    return result.movedim(0, axis)
 
 
 def _product_of_others(src: Tensor, groups: Groups) -> Tensor:
@@ -102,35 +128,43 @@ def _product_of_others(src: Tensor, groups: Groups) -> Tensor:
 
 
 def _src_grad(grad: Tensor, src: Any, groups: Groups, length: int, reduce: str) -> Tensor:
-    """The gradient of a segment reduction. Only mul, min and max need `src`."""
-    lines = groups._replace(axis=0)
+    """The gradient of a reduction. A sum, a mean and an assignment do not need `src`."""
     if reduce == "add":
         return groups.spread(grad)
     if reduce == "mean":
-        counts = lines.reduce(grad.new_ones((), dtype=torch.int64).expand(length))
-        return groups.spread(_per_member(grad, counts, groups.axis))
+        return groups.spread(_per_member(grad, groups.counts(length, grad)))
+    if reduce == "var":
+        factors = groups.spread(_per_member(2 * grad, groups.counts(length, grad)))
+        return factors.mul_(groups.spread(-groups.reduce(src, "mean")).add_(src))
     if reduce == "assign":
-        ordinals = torch.arange(1, length + 1, device=grad.device)
+        lines, ordinals = groups._replace(axis=0), torch.arange(1, length + 1, device=grad.device)
         is_last = lines.spread(lines.reduce(ordinals, "assign")) == ordinals
         return torch.where(along(is_last, groups.axis, grad.dim()), groups.spread(grad), 0)
     if reduce == "mul":
-        others = _product_of_others(widened(src), groups).conj()
-        is_kept = along(groups.keys(grad.device) >= 0, groups.axis, grad.dim())
-        return (groups.spread(grad) * torch.where(is_kept, others, 0)).to(grad.dtype)
-    _, positions = operators.segment_reduce_arg(src, *groups[:3], reduce, 0, *groups[3:], "exact")
-    return _to_positions(grad, positions, length, groups.axis)
+        members = widened(src).conj().resolve_conj()
+        if _can_divide(members, groups):
+            return (
+                groups.spread(grad * groups.reduce(members, "mul", 1)).div_(members).to(grad.dtype)
+            )
+        others = _product_of_others(members, groups)
+        return (groups.spread(grad) * torch.where(groups.is_kept(grad), others, 0)).to(grad.dtype)
+    return Groups(groups.locate(src, reduce)[1], length, groups.axis).reduce(grad)
 
 
 def _save_segments(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     src, index, _, ctx.axis, ctx.reduce, _, *ctx.rule, _ = inputs
     ctx.length = src.shape[ctx.axis]
-    _save(ctx, src if ctx.reduce in ("mul", "min", "max") else None, index)
+    totals = output if ctx.reduce == "logsumexp" else None
+    _save(ctx, None if ctx.reduce in ("add", "mean", "assign") else src, index, totals)
 
 
 def _segments_backward(ctx: Any, grad: Tensor) -> Gradients:
-    src, index = _saved(ctx)
+    src, index, totals = _saved(ctx)
     groups = Groups(index, grad.shape[ctx.axis], ctx.axis, *ctx.rule)
-    return _src_grad(grad, src, groups, ctx.length, ctx.reduce), *[None] * 8
+    if totals is None:
+        return _src_grad(grad, src, groups, ctx.length, ctx.reduce), *[None] * 8
+    shares = groups.spread(torch.where(totals == -torch.inf, 0, -totals)).add_(src).exp_()
+    return groups.spread(grad).mul_(shares), *[None] * 8
 
 
 def _save_positions(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
@@ -140,7 +174,7 @@ def _save_positions(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Ten
 
 
 def _positions_backward(ctx: Any, grad: Tensor, _: Tensor) -> Gradients:
-    return _to_positions(grad, ctx.saved_tensors[0], ctx.length, ctx.axis), *[None] * 8
+    return Groups(ctx.saved_tensors[0], ctx.length, ctx.axis).reduce(grad), *[None] * 8
 
 
 def _save_gather(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -151,21 +185,7 @@ def _save_gather(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
 
 def _gather_backward(ctx: Any, grad: Tensor) -> Gradients:
     (index,) = _saved(ctx)
-    total = operators.segment_reduce(grad, index, ctx.size, ctx.axis, "add", 0, *ctx.options)
-    return total, *[None] * 6
-
-
-def _save_keys(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    ctx.length = inputs[0].shape[0]
-    ctx.save_for_backward(inputs[1])
-
-
-def _gather_keys_backward(ctx: Any, grad: Tensor) -> Gradients:
-    return operators.add_at_keys(grad, *ctx.saved_tensors, ctx.length), None
-
-
-def _add_at_keys_backward(ctx: Any, grad: Tensor) -> Gradients:
-    return operators.gather_keys(grad, *ctx.saved_tensors), None, None
+    return Groups(index, ctx.size, ctx.axis, *ctx.options).reduce(grad), *[None] * 6
 
 
 # ---- segment_softmax ----
@@ -181,9 +201,7 @@ def _softmax_backward(ctx: Any, grad: Tensor) -> Gradients:
     shares, wide = widened(output), widened(grad)
     groups = Groups(index, ctx.size, ctx.axis, *ctx.rule)
     if isinstance(index, Plan) or groups.bounds == "drop":
-        lines = groups._replace(axis=0)
-        ones = grad.new_ones((), dtype=torch.bool).expand(grad.shape[ctx.axis])
-        is_kept = along(lines.spread(lines.reduce(ones)), ctx.axis, grad.dim())
+        is_kept = groups.is_kept(grad)
         shares = torch.where(is_kept, shares, -torch.inf if ctx.log else 0)
         wide = torch.where(is_kept, wide, 0)
     if ctx.log:
@@ -284,13 +302,13 @@ def _winner_gradients(
         shares = grad
         if weights is not None:
             every = weights.expand(sources.shape[0], *grad.shape[1:])
-            shares = grad * operators.gather_keys(every, positions)
-        x_grad = operators.add_at_keys(shares, rows, edges.rows)
+            shares = grad * _take(every, positions)
+        x_grad = Groups(rows, edges.rows).reduce(shares)
     if needs[1]:
-        products = grad * operators.gather_keys(x, rows)
+        products = grad * _take(x, rows)
         places = positions.clamp(max=0) if weights.shape[0] == 1 else positions
-        merged = [_merged(each, _summed_axes(weights), last=False) for each in (products, places)]
-        weights_grad = operators.add_at_keys(*merged, weights.shape[0])
+        terms, keys = (_merged(each, _summed_axes(weights), False) for each in (products, places))
+        weights_grad = Groups(keys, weights.shape[0]).reduce(terms)
     return x_grad, weights_grad
 
 
@@ -313,7 +331,7 @@ def _propagate_backward(ctx: Any, grad: Tensor, *_: Any) -> Gradients:
     weights = None if given is None else aligned(given, grad.dim())
     needs = (ctx.needs_input_grad[0], given is not None and ctx.needs_input_grad[4])
     if ctx.reduce == "mean":
-        grad = _per_member(grad, edges.counts(grad), 0)
+        grad = _per_member(grad, along(edges.counts(grad), 0, grad.dim()))
     if positions is not None:
         x_grad, weights_grad = _winner_gradients(grad, x, weights, edges, positions, needs)
     elif ctx.reduce in ("add", "mean"):
@@ -343,8 +361,9 @@ operators.segment_reduce.differentiate(_save_segments, _segments_backward)
 operators.segment_reduce_arg.differentiate(_save_positions, _positions_backward)
 operators.segment_softmax.differentiate(_save_softmax, _softmax_backward)
 operators.gather_slices.differentiate(_save_gather, _gather_backward)
-operators.gather_keys.differentiate(_save_keys, _gather_keys_backward)
-operators.add_at_keys.differentiate(_save_keys, _add_at_keys_backward)
+operators.reduce_elements.differentiate(_save_segments, _segments_backward)
+operators.reduce_elements_arg.differentiate(_save_positions, _positions_backward)
+operators.gather_elements.differentiate(_save_gather, _gather_backward)
 operators.propagate.differentiate(_save_propagate, _propagate_backward)
 operators.propagate_arg.differentiate(_save_propagate, _propagate_backward)
 operators.edge_dot.differentiate(_save_edge_dot, _edge_dot_backward)

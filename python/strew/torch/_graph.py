@@ -8,10 +8,9 @@ import torch
 from numpy.exceptions import AxisError
 from torch import Tensor
 
-from strew import _core
 from strew._core import _REDUCTION_NAMES, _STATISTICS, Plan
 from strew.torch import _operators as operators
-from strew.torch import _plain
+from strew.torch._modes import needs_gradient
 from strew.torch._operators import Index
 
 
@@ -32,14 +31,10 @@ def _check_indices(**indices: object) -> None:
     _check(**{name: index for name, index in indices.items() if not isinstance(index, Plan)})
 
 
-def _as_axis(axis: int, src: Tensor) -> int:
+def as_axis(axis: int, src: Tensor) -> int:
     if not -src.dim() <= axis < src.dim():
         raise AxisError(axis, src.dim())
     return axis % src.dim()
-
-
-def _needs_gradient(*tensors: Tensor | None) -> bool:
-    return torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in tensors)
 
 
 def _check_positions(reduce: str, return_arg: bool) -> None:
@@ -47,27 +42,12 @@ def _check_positions(reduce: str, return_arg: bool) -> None:
         raise ValueError("only min and max have positions")
 
 
-def _default_size(index: Index) -> int:
-    if isinstance(index, Plan):
-        return index.size
-    return max(cast(int, index.max().item()) + 1, 0) if index.numel() else 0
-
-
-def _check_shapes(function: Any, *arguments: Any, **keywords: Any) -> None:
-    """PyTorch's operators would broadcast some bad shapes, and name others obscurely."""
-
-    def stand_in(argument: Any) -> Any:
-        if not isinstance(argument, Tensor):
-            return argument
-        return torch.empty((), dtype=argument.dtype, device=argument.device).expand(argument.shape)
-
-    if not torch.compiler.is_compiling():
-        with torch._C._DisableFuncTorch():
-            _core._shape_in_torch(function, *map(stand_in, arguments), **keywords)
-
-
 def as_size(size: SupportsIndex) -> int:
     """Takes NumPy integers and tensors too. A symbolic size stays symbolic."""
+    if type(size) is int and not torch.compiler.is_compiling() and size >= 0:
+        return size
+    if isinstance(size, Tensor) and torch.jit.is_tracing():
+        return cast(int, size)
     length: Any = size if isinstance(size, int | torch.SymInt) else operator.index(size)
     # PyTorch 2.10 cannot compile the check that raises a ValueError.
     check = torch._check if torch.compiler.is_compiling() else torch._check_value
@@ -132,18 +112,12 @@ def segment_reduce(
     _check(src=src)
     _check_indices(index=index)
     size = None if size is None else as_size(size)
-    axis, reduce, fill = _as_axis(axis, src), _reduction(reduce), _as_scalar(fill)
+    axis, reduce, fill = as_axis(axis, src), _reduction(reduce), _as_scalar(fill)
     rule = (bounds, allow_negative and size is not None)
     _check_positions(reduce, return_arg)
-    if _plain.is_needed():
-        size = _default_size(index) if size is None else size
-        _check_shapes(_core.segment_reduce, src, index, size, reduce, axis)
-        keys = _plain.keys_for(index, size, *rule, src)
-        both = _plain.segment_reduce(src, keys, size, axis, reduce, fill)
-        return both if return_arg else both[0]
     arguments = (src, index, size, axis, reduce, fill, *rule, order)
     # Keeping the positions spares the backward pass a second search, and `src` can be freed.
-    if return_arg or (reduce in ("min", "max") and _needs_gradient(src)):
+    if return_arg or (reduce in ("min", "max") and needs_gradient(src)):
         values, positions = operators.segment_reduce_arg(*arguments)
         return (values, positions) if return_arg else values
     result: Tensor = operators.segment_reduce(*arguments)
@@ -217,16 +191,10 @@ def propagate(
     _check_positions(reduce, return_arg)
     arguments = (x, src_index, dst_index, size, weights, reduce)
     options = (fill, bounds, allow_negative, order)
-    if _plain.is_needed():
-        _check_shapes(_core.propagate, *arguments)
-        sources = _plain.keys_for(src_index, x.shape[0], bounds, allow_negative, x)
-        destinations = _plain.keys_for(dst_index, size, bounds, allow_negative, x)
-        both = _plain.propagate(x, sources, destinations, size, weights, reduce, fill)
-    elif return_arg or (reduce in ("min", "max") and _needs_gradient(x, weights)):
-        both = operators.propagate_arg(*arguments, *options)
-    else:
-        return cast(Tensor, operators.propagate(*arguments, *options))
-    return both if return_arg else both[0]
+    if return_arg or (reduce in ("min", "max") and needs_gradient(x, weights)):
+        values, positions = operators.propagate_arg(*arguments, *options)
+        return (values, positions) if return_arg else values
+    return cast(Tensor, operators.propagate(*arguments, *options))
 
 
 def edge_dot(
@@ -250,13 +218,11 @@ def edge_dot(
     """
     _check(x=x, y=y)
     _check_indices(src_index=src_index, dst_index=dst_index)
-    arguments, fill = (x, y, src_index, dst_index), _as_scalar(fill)
-    if not _plain.is_needed():
-        return cast(Tensor, operators.edge_dot(*arguments, fill, bounds, allow_negative))
-    _check_shapes(_core.edge_dot, *arguments)
-    sources = _plain.keys_for(src_index, x.shape[0], bounds, allow_negative, x)
-    destinations = _plain.keys_for(dst_index, y.shape[0], bounds, allow_negative, x)
-    return _plain.edge_dot(x, y, sources, destinations, fill)
+    if x.dtype != y.dtype and torch.is_autocast_enabled(x.device.type):
+        common = torch.promote_types(x.dtype, y.dtype)  # Only one may have met a linear layer.
+        x, y = x.to(common), y.to(common)
+    options = (_as_scalar(fill), bounds, allow_negative)
+    return cast(Tensor, operators.edge_dot(x, y, src_index, dst_index, *options))
 
 
 def segment_softmax(
@@ -277,12 +243,7 @@ def segment_softmax(
     """
     _check(src=src)
     _check_indices(index=index)
-    axis, fill = _as_axis(axis, src), _as_scalar(fill)
+    axis, fill = as_axis(axis, src), _as_scalar(fill)
     rule = (bounds, allow_negative and size is not None)
     size = None if size is None else as_size(size)
-    if not _plain.is_needed():
-        return cast(Tensor, operators.segment_softmax(src, index, size, axis, log, fill, *rule))
-    size = _default_size(index) if size is None else size
-    _check_shapes(_core.segment_softmax, src, index, size, axis)
-    keys = _plain.keys_for(index, size, *rule, src)
-    return _plain.segment_softmax(src, keys, size, axis, log, fill)
+    return cast(Tensor, operators.segment_softmax(src, index, size, axis, log, fill, *rule))

@@ -5,9 +5,12 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.fx.experimental.proxy_tensor import get_proxy_mode
+from torch.utils._python_dispatch import _disable_current_modes
 
 import strew
 from strew import Plan, _core
+from strew.torch import _aten, _modes
 from strew.torch._runtime import run_into_new
 
 Index = Tensor | Plan
@@ -27,8 +30,9 @@ _SCHEMAS = {
     "propagate_arg": f"({_MESSAGES}) -> (Tensor, Tensor)",
     "edge_dot": f"(Tensor x, Tensor y, {_EDGES}, {_RULE}) -> Tensor",
     "resolve": "(Tensor index, SymInt size, str bounds, bool allow_negative) -> Tensor",
-    "gather_keys": "(Tensor data, Tensor keys) -> Tensor",
-    "add_at_keys": "(Tensor src, Tensor keys, SymInt size) -> Tensor",
+    "reduce_elements": f"({_SEGMENTS}) -> Tensor",
+    "reduce_elements_arg": f"({_SEGMENTS}) -> (Tensor, Tensor)",
+    "gather_elements": f"(Tensor data, Tensor index, int axis, {_OPTIONS}) -> Tensor",
 }
 
 
@@ -37,7 +41,13 @@ def _resolved(argument: Any) -> Any:
 
 
 class Operator:
-    """A custom operator cannot be given a Plan, so such a call takes an autograd.Function."""
+    """One kernel, and the ways to reach it.
+
+    The dispatcher costs as much as a call on thousands of rows, and cannot carry a Plan, so it
+    serves only the calls that something is watching.
+    """
+
+    plain: Callable[..., Any]  # This is the same function in PyTorch's own operators.
 
     def __init__(self, name: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> None:
         self.name, self.kernel = name, kernel
@@ -45,29 +55,57 @@ class Operator:
             f"strew::{name}", kernel, mutates_args=(), schema=_SCHEMAS[name]
         )
         self.custom.register_fake(fake)
-        self.with_plans: Callable[..., Any] = kernel
+        self.recorded: Callable[..., Any] = kernel
+        parameters = _SCHEMAS[name].partition(")")[0].split(",")
+        self.last_tensor = max(at for at, text in enumerate(parameters) if "Tensor" in text)
 
     def differentiate(self, save: Callable[..., None], backward: Callable[..., Any]) -> None:
         def forward(ctx: Any, *inputs: Any) -> Any:
-            output = self.kernel(*map(_resolved, inputs))
+            output = self.kernel(*inputs)
             save(ctx, inputs, output)
             return output
 
         self.custom.register_autograd(backward, setup_context=save)
         methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
         function: Any = type(self.name, (torch.autograd.Function,), methods)
-        self.with_plans = function.apply
+        self.recorded = function.apply
 
     def __call__(self, *arguments: Any) -> Any:
-        if any(isinstance(argument, Plan) for argument in arguments):
-            return _outside_graph(self.with_plans, arguments)
-        return self.custom(*arguments)
+        if _modes.needs_plain():
+            return self.plain(*arguments)
+        tensors = arguments[: self.last_tensor + 1]
+        if not _modes.is_unobserved(tensors):
+            if not any(isinstance(argument, Plan) for argument in tensors):
+                return self.custom(*arguments)
+            if torch.compiler.is_dynamo_compiling():
+                return torch.compiler.disable(self.__call__)(*arguments)
+            arguments = tuple(map(_resolved, arguments))
+            if get_proxy_mode() is not None or not _modes.are_ordinary(arguments):
+                return self.plain(*arguments)
+        return (self.recorded if _modes.needs_gradient(*tensors) else self.kernel)(*arguments)
 
 
-def _outside_graph(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+def as_length(number: Tensor) -> Any:
+    """In a trace, a length follows the input only while it stays a tensor."""
+    return number if torch.jit.is_tracing() else number.item()
+
+
+def keys_of_plan(plan: Plan, device: torch.device) -> Tensor:
+    """They are a constant, and a transform or a tracer would hide the tensors that strew needs."""
     if torch.compiler.is_dynamo_compiling():
-        function = torch.compiler.disable(function)
-    return function(*arguments)
+        return torch.compiler.disable(keys_of_plan)(plan, device)  # type: ignore[no-any-return]
+    trace = torch._C._get_tracing_state()
+    torch._C._set_tracing_state(None)  # type: ignore[attr-defined]
+    try:
+        with (
+            torch._C._DisableFuncTorch(),
+            torch._C.DisableTorchFunction(),
+            _disable_current_modes(),
+        ):
+            keys: Tensor = _gather_slices(torch.arange(plan.size, device=device), plan, 0, -1)
+    finally:
+        torch._C._set_tracing_state(trace)  # type: ignore[attr-defined]
+    return keys
 
 
 def _run(function: Any, arguments: tuple[Any, ...], options: tuple[Any, ...], **more: Any) -> Any:
@@ -114,31 +152,49 @@ def _resolve(index: Tensor, size: int, bounds: str, allow_negative: bool) -> Any
     return _gather_slices(positions, index, 0, -1, bounds, allow_negative)
 
 
-def _gather_keys(data: Tensor, keys: Tensor) -> Any:
-    """Takes one element for each key, along the first axis. A key of -1 gives 0."""
-    return run_into_new(strew.gather, data, keys, bounds="drop", allow_negative=False)
+def _gather_elements(data: Tensor, index: Tensor, axis: int, *options: Any) -> Any:
+    """Here and below, the index has the data's rank, and broadcasts off the axis."""
+    every = index.expand(_aten.resized(data, axis, index.shape[axis]))
+    return _run(strew.gather, (data, every, axis), options[:3])
 
 
-def _add_at_keys(src: Tensor, keys: Tensor, size: int) -> Any:
-    """The transpose of that."""
-    zeros = src.new_zeros(()).expand(size, *src.shape[1:])
-    return run_into_new(
-        strew.scatter, zeros, keys, src, 0, "add", bounds="drop", allow_negative=False
+def _reduce_elements(
+    src: Tensor, index: Tensor, size: int, axis: int, reduce: str, fill: complex, *options: Any
+) -> Any:
+    start = src.new_full((), fill).expand(_aten.resized(src, axis, size))
+    # Starting from an identity spares strew a count of the hits.
+    is_identity = (reduce, fill) in (("add", 0), ("mul", 1))
+    keywords = dict(zip(("bounds", "allow_negative", "order"), options, strict=True))
+    arguments = (start, index.expand_as(src), src, axis, reduce)
+    return run_into_new(strew.scatter, *arguments, include_self=is_identity, **keywords)
+
+
+def _locate_elements(src: Tensor, index: Tensor, size: int, axis: int, *options: Any) -> Any:
+    values = _reduce_elements(src, index, size, axis, *options)
+    best = _gather_elements(values, index, axis, *options[1:])
+    is_best = src == best
+    if src.is_floating_point():
+        is_best.logical_and_(src.signbit() == best.signbit()).logical_or_(src.isnan())
+    # The last assignment wins, so the places are visited backwards.
+    keys = torch.where(is_best, _resolve(index, size, *options[2:4]), -1).flip(axis)
+    places = _aten.ordinals(src.shape[axis], axis, src).flip(axis).expand_as(src)
+    none = keys.new_full((), -1).expand_as(values)
+    return values, run_into_new(
+        strew.scatter, none, keys, places, axis, bounds="drop", allow_negative=False
     )
-
-
-def _shape(data: Tensor, axis: int, length: int) -> list[int]:
-    """Tracing cannot ask the core for a result's shape, because its lengths may be symbolic."""
-    return [*data.shape[:axis], length, *data.shape[axis + 1 :]]
 
 
 def _fake_segments(src: Tensor, _index: Tensor, size: int | None, axis: int, *_: Any) -> Tensor:
     length: Any = torch.library.get_ctx().new_dynamic_size() if size is None else size
-    return src.new_empty(_shape(src, axis, length))
+    return src.new_empty(_aten.resized(src, axis, length))
 
 
 def _fake_rows(x: Tensor, _src: Tensor, _dst: Tensor, size: int, *_: Any) -> Tensor:
-    return x.new_empty(_shape(x, 0, size))
+    return x.new_empty(_aten.resized(x, 0, size))
+
+
+def _fake_gather(data: Tensor, index: Tensor, axis: int, *_: Any) -> Tensor:
+    return data.new_empty(_aten.resized(data, axis, index.shape[axis if index.dim() > 1 else 0]))
 
 
 def _with_positions(fake: Callable[..., Tensor]) -> Callable[..., tuple[Tensor, Tensor]]:
@@ -156,11 +212,7 @@ segment_reduce_arg = Operator(
 segment_softmax = Operator(
     "segment_softmax", _segment_softmax, lambda src, *_: src.new_empty(src.shape)
 )
-gather_slices = Operator(
-    "gather_slices",
-    _gather_slices,
-    lambda data, index, axis, *_: data.new_empty(_shape(data, axis, index.shape[0])),
-)
+gather_slices = Operator("gather_slices", _gather_slices, _fake_gather)
 propagate = Operator("propagate", _propagate, _fake_rows)
 propagate_arg = Operator("propagate_arg", _locating(_propagate), _with_positions(_fake_rows))
 edge_dot = Operator(
@@ -169,7 +221,9 @@ edge_dot = Operator(
 resolve = Operator(
     "resolve", _resolve, lambda index, *_: index.new_empty(index.shape, dtype=torch.int64)
 )
-gather_keys = Operator("gather_keys", _gather_keys, lambda data, keys: data.new_empty(keys.shape))
-add_at_keys = Operator(
-    "add_at_keys", _add_at_keys, lambda src, _keys, size: src.new_empty(_shape(src, 0, size))
+resolve.custom.register_vmap(lambda _, axes, *arguments: (resolve.custom(*arguments), axes[0]))
+reduce_elements = Operator("reduce_elements", _reduce_elements, _fake_segments)
+reduce_elements_arg = Operator(
+    "reduce_elements_arg", _locate_elements, _with_positions(_fake_segments)
 )
+gather_elements = Operator("gather_elements", _gather_elements, _fake_gather)

@@ -10,7 +10,7 @@ import torch.utils.checkpoint
 from torch import Tensor
 
 from strew import Plan
-from strew.torch import _graph, _plain
+from strew.torch import _graph, _modes
 from strew.torch import _operators as operators
 from strew.torch._operators import Index
 
@@ -27,7 +27,7 @@ _RULE = _Rule(bounds="defer", allow_negative=False)
 def group(index: Tensor, size: int, allows_negative: bool, uses_plans: bool) -> Index:
     """A GPU sorts for every sum, so a Plan saves it all but one sort. The CPU needs none."""
     line = index.reshape(-1)
-    if uses_plans and line.is_cuda and not _plain.is_needed():
+    if uses_plans and line.is_cuda and not _modes.needs_plain():
         return Plan(line, size, bounds="defer", allow_negative=allows_negative)
     return operators.resolve(line, size, "defer", True) if allows_negative else line
 
@@ -84,10 +84,6 @@ def segment_reduce(
 
 
 def gather_slices(data: Tensor, index: Index, axis: int) -> Tensor:
-    if _plain.is_needed():
-        return data.index_select(
-            axis, _plain.keys_for(index, data.shape[axis], "raise", False, data)
-        )
     rows: Tensor = operators.gather_slices(data, index, axis, 0, *_RULE.values(), "exact")
     return rows
 

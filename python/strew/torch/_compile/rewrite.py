@@ -43,9 +43,10 @@ def _follow_new_targets(graph: Graph) -> None:
 
 
 class Rewriter:
+    effects: Effects  # It is rebuilt whenever the graph changes.
+
     def __init__(self, graph: Graph, uses_plans: bool) -> None:
         self.graph, self.uses_plans = graph, uses_plans
-        self.effects = Effects(graph)
         self.fusions: list[Fusion] = []
         self.groupings: dict[Hashable, Node] = {}
 
