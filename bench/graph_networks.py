@@ -48,6 +48,19 @@ def load_graph(path: Path) -> Tensor:
     return torch.from_numpy(np.ascontiguousarray(edges, dtype=np.int64))
 
 
+def read_command_line(description: str | None) -> tuple[argparse.Namespace, Tensor]:
+    """The arguments of a benchmark on one graph, and its edges. It also seeds PyTorch."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--edges", type=Path, help="a .npy file of shape (2, edges)")
+    parser.add_argument("--output", type=Path, required=True, help="the folder for the table")
+    parser.add_argument("--rounds", type=int, default=9, help="turns that each side takes")
+    args = parser.parse_args()
+    edges = load_graph(args.edges) if args.edges else seeded_graph(PUBMED_NODES, PUBMED_EDGES)
+    args.output.mkdir(parents=True, exist_ok=True)
+    torch.manual_seed(0)
+    return args, edges
+
+
 def layer_steps(edges: Tensor) -> Iterator[Comparison]:
     x = torch.randn(int(edges.max()) + 1, FEATURES, requires_grad=True)
     grad = torch.randn_like(x)
@@ -111,14 +124,7 @@ def measure(comparison: Comparison, rounds: int) -> tuple[list[str], float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--edges", type=Path, help="a .npy file of shape (2, edges)")
-    parser.add_argument("--output", type=Path, required=True, help="where graph_networks.md goes")
-    parser.add_argument("--rounds", type=int, default=9, help="turns that each side takes")
-    args = parser.parse_args()
-    edges = load_graph(args.edges) if args.edges else seeded_graph(PUBMED_NODES, PUBMED_EDGES)
-    args.output.mkdir(parents=True, exist_ok=True)
-    torch.manual_seed(0)
+    args, edges = read_command_line(__doc__)
     strew.set_num_threads(torch.get_num_threads())
 
     rows, ratios = zip(*(measure(step, args.rounds) for step in layer_steps(edges)), strict=True)

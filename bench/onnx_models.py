@@ -1,16 +1,14 @@
 """Times whole graph networks, exported from PyTorch Geometric, in ONNX Runtime."""
 
-import argparse
 import io
 import statistics
 import sys
 import warnings
-from pathlib import Path
 
 import onnxruntime
 import torch
 from bench.graph_layers import networks
-from bench.graph_networks import FEATURES, PUBMED_EDGES, PUBMED_NODES, load_graph, seeded_graph
+from bench.graph_networks import FEATURES, read_command_line
 from bench.peers import onnx_session
 from bench.timing import milliseconds, race, table
 from torch import Tensor
@@ -55,14 +53,7 @@ def measure(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--edges", type=Path, help="a .npy file of shape (2, edges)")
-    parser.add_argument("--output", type=Path, required=True, help="where onnx_models.md goes")
-    parser.add_argument("--rounds", type=int, default=9, help="turns that each side takes")
-    args = parser.parse_args()
-    edges = load_graph(args.edges) if args.edges else seeded_graph(PUBMED_NODES, PUBMED_EDGES)
-    args.output.mkdir(parents=True, exist_ok=True)
-    torch.manual_seed(0)
+    args, edges = read_command_line(__doc__)
     # The exporter misstates some of GAT's ranks, and the runtime would warn of that in every run.
     onnxruntime.set_default_logger_severity(3)
     inputs = {"x": torch.randn(int(edges.max()) + 1, FEATURES), "edges": edges}
