@@ -67,8 +67,10 @@ static bool is_on_the_calls_stream(const call *c, const operand *tensor) {
 static bool load_torch_tensor(call *c, PyObject *tensor, const char *name, role use,
                               operand *result) {
   if (c->mode.is_torch_kernel) return describe_torch_memory(&c->held, tensor, name, result);
-  bool is_loaded =
-      describe_simple_torch_tensor(&c->held, tensor, result) && is_on_the_calls_stream(c, result);
+  /* Data that needed no adapter has answered for the whole call. */
+  bool is_unobserved = (c->data.torch_tensor && !c->data.adapter) || is_torch_unobserved();
+  bool is_loaded = is_unobserved && describe_simple_torch_tensor(&c->held, tensor, result) &&
+                   is_on_the_calls_stream(c, result);
   if (!is_loaded && (PyErr_Occurred() || !load_through_adapter(c, tensor, name, use, result))) {
     return false;
   }

@@ -10,8 +10,11 @@ static struct {
   PyTypeObject *parameter_type;
   PyObject *int64, *out_of_memory_error, *to_dlpack, *from_array, *increment_versions;
   PyObject *empty_on_cpu, *empty_on_gpu;
-  PyObject *requires_grad, *is_neg, *is_conj, *dtype; /* These are the attributes' names. */
-  const dlpack_exchange_api *exchange;                /* It is NULL for a PyTorch that lacks it. */
+  PyObject *mode_queries[3]; /* Each returns something true while a tracer may be at work. */
+  PyObject *forward_ad;
+  /* These are the attributes' names. */
+  PyObject *requires_grad, *is_neg, *is_conj, *dtype, *storage_offset, *current_level;
+  const dlpack_exchange_api *exchange; /* It is NULL for a PyTorch that lacks it. */
 } torch;
 
 static const dlpack_exchange_api *exchange_api(PyObject *capsule) {
@@ -24,11 +27,13 @@ static bool look_up_torch(void) {
   PyObject *found = call_helper("strew._libraries", "torch_entry_points", PyTuple_New(0));
   PyObject *type, *capsule, *cuda_addresses;
   if (!found ||
-      !PyArg_ParseTuple(found, "OOOOOOOOOO(UUUU)O", &type, &torch.parameter_type, &capsule,
+      !PyArg_ParseTuple(found, "OOOOOOOOOO(OOO)O(UUUUUU)O", &type, &torch.parameter_type, &capsule,
                         &torch.int64, &torch.out_of_memory_error, &torch.to_dlpack,
                         &torch.empty_on_cpu, &torch.empty_on_gpu, &torch.from_array,
-                        &torch.increment_versions, &torch.requires_grad, &torch.is_neg,
-                        &torch.is_conj, &torch.dtype, &cuda_addresses) ||
+                        &torch.increment_versions, &torch.mode_queries[0], &torch.mode_queries[1],
+                        &torch.mode_queries[2], &torch.forward_ad, &torch.requires_grad,
+                        &torch.is_neg, &torch.is_conj, &torch.dtype, &torch.storage_offset,
+                        &torch.current_level, &cuda_addresses) ||
       !read_torch_cuda(cuda_addresses)) {
     Py_XDECREF(found);
     return false;
@@ -96,10 +101,35 @@ static bool has_no_flags(PyObject *tensor, strew_dtype dtype) {
           is_false(PyObject_CallMethodNoArgs(tensor, torch.is_conj)));
 }
 
+/* Takes over `answer`. A question that failed gives -1, with its error set. */
+static long long as_integer(PyObject *answer) {
+  long long integer = answer ? PyLong_AsLongLong(answer) : -1;
+  Py_XDECREF(answer);
+  return integer;
+}
+
+/* A view of a storage with no memory has its offset for an address. Real memory seldom lies that
+ * low, so most calls are spared the question. */
+static bool has_memory(PyObject *tensor, const strew_tensor *described) {
+  uint64_t address = (uintptr_t)described->data;
+  if (address >> 40) return true;
+  long long offset = as_integer(PyObject_CallMethodNoArgs(tensor, torch.storage_offset));
+  return offset >= 0 &&
+         (!address || address / strew_dtype_bytes(described->dtype) != (uint64_t)offset);
+}
+
+bool is_torch_unobserved(void) {
+  for (size_t i = 0; i < Py_ARRAY_LENGTH(torch.mode_queries); i++) {
+    if (as_integer(PyObject_CallNoArgs(torch.mode_queries[i])) != 0) return false;
+  }
+  return as_integer(PyObject_GetAttr(torch.forward_ad, torch.current_level)) < 0 &&
+         !PyErr_Occurred();
+}
+
 bool describe_simple_torch_tensor(references *held, PyObject *tensor, operand *result) {
   bool is_known = Py_IS_TYPE(tensor, torch.tensor_type) || Py_IS_TYPE(tensor, torch.parameter_type);
   if (is_known && describe_torch_memory(held, tensor, "", result) &&
-      has_no_flags(tensor, result->tensor.dtype)) {
+      has_memory(tensor, &result->tensor) && has_no_flags(tensor, result->tensor.dtype)) {
     return true;
   }
   if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear();

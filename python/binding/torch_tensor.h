@@ -12,6 +12,10 @@ bool is_torch_tensor(PyObject *object);
 /* Describes the tensor's memory, and ignores its gradient and its lazy negation or conjugation. */
 bool describe_torch_memory(references *held, PyObject *tensor, const char *name, operand *result);
 
+/* Whether no tracer, mode or forward-mode level is active. If one is, only an adapter can tell
+ * whether a tensor may be used. False sets an error only if asking failed. */
+bool is_torch_unobserved(void);
+
 /* Describes a dense Tensor or Parameter that has none of those. Returns false with no
  * error for any other, which then needs an adapter. Only an interrupt sets one. */
 bool describe_simple_torch_tensor(references *held, PyObject *tensor, operand *result);

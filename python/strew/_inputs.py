@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strew._dtypes import DType
+from strew._torch_checks import check_tensor
 
 Array = NDArray[Any]
 
@@ -110,7 +111,15 @@ def decoded(given: Any) -> Any:
     return given
 
 
+def _check_tensors(given: object, name: str) -> None:
+    if _holds(given, "torch", "Tensor"):
+        for item in chain.from_iterable(level for level, _ in _levels(given)):
+            if isinstance(item, sys.modules["torch"].Tensor):
+                check_tensor(item, name)
+
+
 def as_array(given: object, name: str) -> Array:
+    _check_tensors(given, name)
     try:
         # The variables of some file formats give a masked array when they are read.
         array = None if _holds_mask(given) else np.asanyarray(decoded(given))

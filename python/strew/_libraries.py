@@ -15,6 +15,7 @@ from strew import _cuda_driver
 from strew._dtypes import DType
 from strew._extras import require_version
 from strew._inputs import leading_corner
+from strew._torch_checks import check_tensor
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
@@ -131,15 +132,7 @@ class TorchTensor(Tensor):
         self.tensor, self.name = tensor, name
         self.torch = sys.modules["torch"]
         self.on_gpu = tensor.is_cuda
-        if tensor.requires_grad:
-            raise TypeError(
-                f"{name} requires a gradient, which this call would not record: "
-                "detach it, or use strew.torch"
-            )
-        if tensor.layout != self.torch.strided or tensor.is_nested or tensor.is_quantized:
-            raise TypeError(f"{name} is sparse, nested or quantized, not a dense strided tensor")
-        if not (self.on_gpu or tensor.is_cpu):
-            raise TypeError(f"{name} is on {tensor.device}, which is neither CPU nor CUDA")
+        check_tensor(tensor, name)
 
     @property
     def stream(self) -> int:
@@ -240,7 +233,13 @@ def torch_entry_points() -> tuple[Any, ...]:
         from_array,
         # The public function's Python frame costs a quarter of a small call.
         torch._C._increment_version if torch.__version__ >= "2.10" else increment_versions,
-        ("requires_grad", "is_neg", "is_conj", "dtype"),
+        (
+            torch._C._is_tracing,
+            torch._C._len_torch_dispatch_stack,
+            torch._C._is_torch_function_mode_enabled,
+        ),
+        torch.autograd.forward_ad,
+        ("requires_grad", "is_neg", "is_conj", "dtype", "storage_offset", "_current_level"),
         _torch_cuda_addresses(torch),
     )
 
