@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/portable.h"
+#include "core/numbers.h"
 #include "core/reduction.h"
 
 __extension__ typedef __int128 strew_int128;
@@ -124,7 +124,8 @@ STREW_INLINE bool strew_complex_replaces(bool largest, double old_re, double old
 
 /* `count` is positive. */
 STREW_INLINE int64_t strew_floor_divide(int64_t sum, int64_t count) {
-  return sum / count - (sum % count < 0);
+  int64_t flips = -(int64_t)(sum < 0);
+  return strew_quotient(sum ^ flips, count) ^ flips;
 }
 
 /* A division of 128 bits is a slow library call, which few sums need. */

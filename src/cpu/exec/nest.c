@@ -1,5 +1,7 @@
 #include "cpu/exec/nest.h"
 
+#include "core/numbers.h"
+
 const strew_place strew_origin;
 const strew_loop strew_one_iteration = {.count = 1};
 
@@ -16,8 +18,8 @@ int64_t strew_nest_seek(const strew_nest *nest, int64_t i, const strew_place *ba
   int64_t run = nest->inner->count;
   for (int l = nest->rank - 1; l >= 0 && i > 0; l--) {
     const strew_loop *loop = &nest->loops[l];
-    int64_t steps = l > 0 ? i % loop->count : i;
-    i = l > 0 ? i / loop->count : 0;
+    int64_t turns = l > 0 ? strew_quotient(i, loop->count) : 0, steps = i - turns * loop->count;
+    i = turns;
     if (loop == nest->inner) run -= steps;
     strew_advance(at, loop, nest->terms, steps);
   }
