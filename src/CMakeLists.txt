@@ -49,6 +49,15 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(cpu/kernels/complex.c PROPERTIES COMPILE_OPTIONS "-mno-fma;-mno-fma4;-mno-avx512f")
 endif()
 
+# Skylake and its kin decode a loop afresh on every turn if a branch in it crosses 32 bytes.
+# Assemblers have had this option since 2020.
+include(CheckCCompilerFlag)
+set(branch_flag -Wa,-mbranches-within-32B-boundaries)
+if(CMAKE_C_COMPILER_ID MATCHES Clang)
+  set(branch_flag -mbranches-within-32B-boundaries)
+endif()
+check_c_compiler_flag(${branch_flag} STREW_ALIGNS_BRANCHES)
+
 foreach(isa IN LISTS instruction_sets)
   set(sources ${kernel_sources})
   list(FILTER sources EXCLUDE REGEX ${${isa}_skips})
@@ -57,6 +66,9 @@ foreach(isa IN LISTS instruction_sets)
   target_compile_definitions(strew_kernels_${isa} PRIVATE STREW_KERNEL_ISA=${isa} STREW_INTEGER_ISA=${${isa}_integers})
   target_compile_options(strew_kernels_${isa} PRIVATE ${${isa}_flags} -fopenmp-simd -fno-trapping-math
                          $<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)
+  if(STREW_ALIGNS_BRANCHES)
+    target_compile_options(strew_kernels_${isa} PRIVATE "$<$<CONFIG:Release>:${branch_flag}>")
+  endif()
   list(APPEND objects $<TARGET_OBJECTS:strew_kernels_${isa}>)
 endforeach()
 

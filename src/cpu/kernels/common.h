@@ -42,14 +42,10 @@ STREW_INLINE key_vector out_of_range(key_vector keys, int64_t extent) {
   return keys | ((uint64_t)extent - 1 - keys);
 }
 
-/* Whether a line of keys lies in [first_key, first_key + key_count). */
-SPECIALIZED bool line_is_in_range(const int64_t *keys, int64_t first_key, int64_t key_count) {
-  key_vector flags = {0};
-#pragma GCC unroll 8
-  for (int j = 0; j < KEYS_PER_LINE; j += VECTOR_KEYS) {
-    flags |= out_of_range(load_keys(keys + j) - (uint64_t)first_key, key_count);
-  }
-  return sign_bits(flags) == 0;
+/* A loop over scalars has each key in a register anyway, so a branch costs it less than checking a
+ * line of keys with vectors, the widest of which also slow the instructions around them. */
+STREW_INLINE bool is_outside(uint64_t row, int64_t count) {
+  return __builtin_expect(row >= (uint64_t)count, 0);
 }
 
 #endif

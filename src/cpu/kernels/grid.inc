@@ -9,9 +9,9 @@ SPECIALIZED int64_t T(grid_lines)(strew_combine combine, strew_updates u, const 
   for (; j + KEYS_PER_LINE <= u.width; j += KEYS_PER_LINE) {
     prefetch_far(keys + j, key_lead);
     prefetch_far(values, value_lead + j * (int64_t)sizeof(ELEMENT));
-    if (!line_is_in_range(keys + j, 0, u.key_count)) break;
 #pragma GCC unroll 8
     for (int k = 0; k < KEYS_PER_LINE; k++) {
+      if (is_outside((uint64_t)keys[j + k], u.key_count)) return j + k;
       char *cell =
           u.cells.at + keys[j + k] * u.cells.stride + (size_t)(j + k) * sizeof(ACCUMULATOR);
       T(meet)(combine, cell, values + (size_t)(j + k) * sizeof(ELEMENT));
@@ -38,7 +38,7 @@ SPECIALIZED int64_t T(grid_of)(strew_combine combine, strew_grid_updates g) {
     }
     int64_t j = is_packed ? T(grid_lines)(combine, u, keys, values, key_lead, value_lead) : 0;
     for (; j < u.width; j++) {
-      if (__builtin_expect((uint64_t)keys[j] < (uint64_t)u.key_count, 1)) {
+      if (!is_outside((uint64_t)keys[j], u.key_count)) {
         char *cell = u.cells.at + j * u.cells.step + keys[j] * u.cells.stride;
         T(meet)(combine, cell, values + j * u.values.step);
       } else if (!g.skips) {

@@ -100,6 +100,7 @@ typedef struct strew_tally_steps {
    * total, so the members may come in any order. */
   bool locates;
   bool is_centred;
+  bool counts_apart; /* The counts will be overwritten, so a loop may leave them as they are. */
 } strew_tally_steps;
 
 /* A row of tallies is all its totals, then its centres if it has any, and then its int64 counts.

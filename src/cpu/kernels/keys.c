@@ -25,7 +25,12 @@ static bool are_in_range_of(const int64_t *keys, int64_t count, int64_t extent, 
   int64_t i = 0;
   for (; i + KEYS_PER_LINE <= count; i += KEYS_PER_LINE) {
     prefetch(keys + i, lead);
-    if (!line_is_in_range(keys + i, 0, extent)) return false;
+    key_vector flags = {0};
+#pragma GCC unroll 8
+    for (int j = 0; j < KEYS_PER_LINE; j += VECTOR_KEYS) {
+      flags |= out_of_range(load_keys(keys + i + j), extent);
+    }
+    if (sign_bits(flags)) return false;
   }
   while (i < count && (uint64_t)keys[i] < (uint64_t)extent) i++;
   return i == count;

@@ -6,7 +6,7 @@
 #include "cpu/kernels/memory.h"
 
 STREW_INLINE bool key_is_in_range(const strew_updates *u, int64_t i) {
-  return (uint64_t)u->keys[i] - (uint64_t)u->first_key < (uint64_t)u->key_count;
+  return !is_outside((uint64_t)u->keys[i] - (uint64_t)u->first_key, u->key_count);
 }
 
 STREW_INLINE char *cells_of(const strew_updates *u, int64_t i) {

@@ -8,10 +8,7 @@ SPECIALIZED int64_t T(scalar_lines)(strew_combine combine, bool by_position, int
   const char *origin = strew_row_address(u.cells.at, -(uint64_t)u.first_key, cell_stride);
   int64_t i = 0, prefetched_until = u.far ? u.count - AHEAD_CELLS - KEYS_PER_LINE : -1;
   for (; i + KEYS_PER_LINE <= u.count; i += KEYS_PER_LINE) {
-    if (!by_position) {
-      prefetch(u.keys + i, u.key_lead);
-      if (!line_is_in_range(u.keys + i, u.first_key, u.key_count)) break;
-    }
+    if (!by_position) prefetch(u.keys + i, u.key_lead);
     if (i <= prefetched_until) {
 #pragma GCC unroll 8
       for (int j = 0; j < KEYS_PER_LINE; j++) {
@@ -21,9 +18,10 @@ SPECIALIZED int64_t T(scalar_lines)(strew_combine combine, bool by_position, int
     prefetch(u.values.at + (by_position ? u.positions[i] : i) * value_stride, u.value_lead);
 #pragma GCC unroll 8
     for (int j = 0; j < KEYS_PER_LINE; j++) {
-      char *cell = (char *)strew_row_address(origin, (uint64_t)u.keys[i + j], cell_stride);
+      uint64_t row = (uint64_t)u.keys[i + j] - (uint64_t)u.first_key;
+      if (!by_position && is_outside(row, u.key_count)) return i + j;
       char *value = u.values.at + (by_position ? u.positions[i + j] : i + j) * value_stride;
-      T(meet)(combine, cell, value);
+      T(meet)(combine, u.cells.at + (int64_t)row * cell_stride, value);
     }
   }
   return i;

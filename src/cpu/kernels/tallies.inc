@@ -96,8 +96,7 @@ SPECIALIZED int64_t T(bytes)(strew_tally_steps steps) {
 SPECIALIZED strew_tallies T(of_update)(strew_tally_steps steps, const strew_tally_updates *t,
                                        int64_t i) {
   int64_t bytes = T(bytes)(steps);
-  const char *origin = strew_row_address(t->tallies.totals, -(uint64_t)t->updates.first_key, bytes);
-  char *at = (char *)strew_row_address(origin, (uint64_t)t->updates.keys[i], bytes);
+  char *at = t->tallies.totals + (t->updates.keys[i] - t->updates.first_key) * bytes;
   return (strew_tallies){at, at + steps.is_centred * sizeof(ACCUMULATOR),
                          at + bytes - sizeof(int64_t), 0};
 }
@@ -108,7 +107,12 @@ SPECIALIZED void T(scalar)(strew_tally_steps steps, bool skips_nan, const strew_
   ACCUMULATOR value = ((const T(element) *)t->updates.values.at)[i].value;
   int64_t number = t->numbers ? t->numbers[i] : t->first + i;
   T(tally) held = T(load)(at, 0, 0);
-  T(store)(at, 0, 0, T(take_one)(steps, skips_nan, held, value, T(centre)(at, 0, 0), number));
+  held = T(take_one)(steps, skips_nan, held, value, T(centre)(at, 0, 0), number);
+  if (steps.counts_apart) {
+    ((T(slot) *)at.totals)->value = held.total;
+  } else {
+    T(store)(at, 0, 0, held);
+  }
 }
 
 /* Whether an update cannot change a tally that locates. No update of its line has a number below
@@ -124,23 +128,31 @@ SPECIALIZED bool T(is_dismissed)(strew_tally_steps steps, bool skips_nan,
   return skips_nan ? !(later >= held.total) : later < held.total;
 }
 
-/* Only sums are short and common enough to be worth unrolling. */
-SPECIALIZED void T(line)(strew_tally_steps steps, bool skips_nan, const strew_tally_updates *t,
-                         int64_t i) {
+/* Returns how many of a line of updates come before a key that is out of range. Only sums are short
+ * and common enough to be worth unrolling. */
+SPECIALIZED int T(line)(strew_tally_steps steps, bool skips_nan, const strew_tally_updates *t,
+                        int64_t i) {
+  int j = 0;
   if (steps.combine == STREW_COMBINE_SUM) {
 #pragma GCC unroll 8
-    for (int j = 0; j < KEYS_PER_LINE; j++) T(scalar)(steps, skips_nan, t, i + j);
-    return;
+    for (; j < KEYS_PER_LINE; j++) {
+      if (!key_is_in_range(&t->updates, i + j)) break;
+      T(scalar)(steps, skips_nan, t, i + j);
+    }
+    return j;
   }
-  int dismissed = 0;
   if (steps.locates && steps.combine != STREW_COMBINE_LAST) {
     int64_t earliest = t->numbers ? 0 : t->first + i;
 #pragma GCC unroll 8
-    for (; dismissed < KEYS_PER_LINE; dismissed++) {
-      if (!T(is_dismissed)(steps, skips_nan, t, i + dismissed, earliest)) break;
+    for (; j < KEYS_PER_LINE; j++) {
+      if (!key_is_in_range(&t->updates, i + j)) break;
+      if (!T(is_dismissed)(steps, skips_nan, t, i + j, earliest)) break;
     }
   }
-  for (int j = dismissed; j < KEYS_PER_LINE; j++) T(scalar)(steps, skips_nan, t, i + j);
+  for (; j < KEYS_PER_LINE && key_is_in_range(&t->updates, i + j); j++) {
+    T(scalar)(steps, skips_nan, t, i + j);
+  }
+  return j;
 }
 
 SPECIALIZED int64_t T(scalars)(strew_tally_steps steps, bool skips_nan, strew_tally_updates t) {
@@ -148,7 +160,6 @@ SPECIALIZED int64_t T(scalars)(strew_tally_steps steps, bool skips_nan, strew_ta
   int64_t i = 0, prefetched_until = u.far ? u.count - AHEAD_CELLS - KEYS_PER_LINE : -1;
   for (; i + KEYS_PER_LINE <= u.count; i += KEYS_PER_LINE) {
     prefetch(u.keys + i, u.key_lead);
-    if (!line_is_in_range(u.keys + i, u.first_key, u.key_count)) break;
     /* Few values are a first member, and the others are never read. */
     if (steps.combine != STREW_COMBINE_FIRST) {
       prefetch((const T(element) *)u.values.at + i, u.value_lead);
@@ -157,7 +168,8 @@ SPECIALIZED int64_t T(scalars)(strew_tally_steps steps, bool skips_nan, strew_ta
       uint64_t key = (uint64_t)u.keys[i + AHEAD_CELLS + j] - (uint64_t)u.first_key;
       prefetch(strew_row_address(t.tallies.totals, key, T(bytes)(steps)), 0);
     }
-    T(line)(steps, skips_nan, &t, i);
+    int done = T(line)(steps, skips_nan, &t, i);
+    if (done < KEYS_PER_LINE) return i + done;
   }
   for (; i < u.count && key_is_in_range(&u, i); i++) T(scalar)(steps, skips_nan, &t, i);
   return i;
@@ -248,6 +260,10 @@ SPECIALIZED int64_t T(update_by)(strew_tally_steps steps, const strew_tally_upda
   if (steps.lift == STREW_LIFT_EXP_DISTANCE) return T(lifted_scalars)(steps, *t);
   if (t->skips_nan)
     return t->has_runs && !steps.locates ? T(runs)(steps, true, *t) : T(scalars)(steps, true, *t);
+  if (steps.combine == STREW_COMBINE_SUM && t->steps.counts_apart && !t->has_runs) {
+    steps.counts_apart = true;
+    return T(scalars)(steps, false, *t);
+  }
 #endif
   return t->has_runs && !steps.locates ? T(runs)(steps, false, *t) : T(scalars)(steps, false, *t);
 }
@@ -260,7 +276,7 @@ static int64_t T(update)(const strew_tally_updates *t) {
       t->steps.combine == STREW_COMBINE_##combine_name && t->steps.locates == (locating) &&     \
       t->steps.is_centred == (centred))                                                         \
   return T(update_by)((strew_tally_steps){STREW_LIFT_##lift_name, STREW_COMBINE_##combine_name, \
-                                          locating, centred},                                   \
+                                          locating, centred, false},                            \
                       t)
 #ifndef IS_RARE
   SPECIALIZE(VALUE, SUM, false, false);

@@ -45,6 +45,8 @@ SPECIALIZED void T(weighted_scalars)(strew_updates u, const char *weights, int64
     ELEMENT total = *cell;
     int64_t key = u.keys[i];
     do {
+      /* The end of a row is mispredicted, which would otherwise stop the loads that lie beyond. */
+      if (i + AHEAD_CELLS < u.count) prefetch(values_of(&u, i + AHEAD_CELLS), 0);
       ELEMENT weight = *(const T(element) *)(weights + i * weight_stride);
       total += *(const T(element) *)(u.values.at + u.positions[i] * u.values.stride) * weight;
       i++;
