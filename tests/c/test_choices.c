@@ -48,6 +48,8 @@ static const choice table[] = {
    SEGMENTS, F32, STREW_MAX, 1, 4 * M, 10 * K, 1, UNIFORM},
   {"means of many groups", {"direct", "paired", "partition"},
    SEGMENTS, STREW_FLOAT64, STREW_MEAN, 1, 4 * M, 200 * K, 1, UNIFORM},
+  {"variances of groups", {"direct", "paired", "partition"},
+   SEGMENTS, STREW_FLOAT64, STREW_VAR, 1, 4 * M, K, 1, UNIFORM},
   {"a huge target", {"partition", "partition", "partition"},
    SLICES, F32, STREW_ADD, 1, 4 * M, 30 * M, 1, UNIFORM},
   {"few keys of many", {"direct", "direct", "partition"},

@@ -82,7 +82,8 @@ static void start(const strew_job *job, const strew_region *region, int64_t keys
   totals->is_buffered = is_buffered;
   totals->hits_kind = buffer ? hits_kind_of(job, region) : STREW_HITS_IGNORED;
   totals->hits = (uint32_t *)buffer;
-  totals->hits_are_on = false;
+  totals->hits_are_on = totals->counts_apart = totals->all_are_hit = false;
+  totals->since_search = 0;
   totals->updates =
       (strew_updates){.combine = job->method.combine,
                       .far = is_slow || strew_is_far(job, keys, row_bytes * job->slice_rows.count),

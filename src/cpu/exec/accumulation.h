@@ -11,8 +11,13 @@ typedef struct strew_accumulation {
   strew_updates updates; /* This has all that a kernel needs but the updates themselves. */
   bool is_buffered;
   strew_hits hits_kind;
-  uint32_t *hits;   /* They go by key, or by cell for lanes. */
-  bool hits_are_on; /* They have been cleared, which waits until they are first needed. */
+  uint32_t *hits;    /* They go by key, or by cell for lanes. */
+  bool hits_are_on;  /* They have been cleared, which waits until they are first needed. */
+  bool counts_apart; /* The strategy supplies the hits, or the counts of the tallies. */
+  /* If hits are inferred, the totals are searched for the identity now and then. Once none has
+   * it, none can return to it, and no more updates need counting. */
+  bool all_are_hit;
+  int64_t since_search;
 } strew_accumulation;
 
 /* Whether this many rows, met at random, are worth prefetching. A processor overlaps the misses of

@@ -179,14 +179,32 @@ static int64_t combine_edges(const strew_job *job, const strew_accumulation *tot
   return updates.count;
 }
 
+static bool needs_counting(const strew_accumulation *totals) {
+  return totals->hits_kind != STREW_HITS_IGNORED && !totals->counts_apart && !totals->all_are_hit;
+}
+
+/* Whether the totals show that these updates hit them. */
+static bool hits_show(const strew_job *job, strew_accumulation *totals,
+                      const strew_update_list *list, int64_t count) {
+  enum { UPDATES_PER_SEARCHED_CELL = 8 };
+  const strew_plane_kernels *planes = job->executor.kernels->planes;
+  const strew_updates *updates = &totals->updates;
+  int64_t values = list->positions ? list->end_position : count, bytes = job->element_bytes;
+  totals->since_search += count;
+  if (totals->since_search / UPDATES_PER_SEARCHED_CELL >= updates->key_count) {
+    assert(updates->cells.stride == bytes);
+    totals->since_search = 0;
+    totals->all_are_hit =
+        !planes->contains(updates->cells.at, updates->key_count, bytes, job->method.identity);
+  }
+  return totals->all_are_hit || (values > 0 && list->stride == bytes &&
+                                 !planes->contains(list->values + totals->region.value_offset,
+                                                   values, bytes, job->method.identity));
+}
+
 static void count_hits(const strew_job *job, strew_accumulation *totals,
                        const strew_update_list *list, int64_t count) {
-  int64_t values = list->positions ? list->end_position : count, bytes = job->element_bytes;
-  if (totals->hits_kind == STREW_HITS_INFERRED && values > 0 && list->stride == bytes &&
-      !job->executor.kernels->planes->contains(list->values + totals->region.value_offset, values,
-                                               bytes, job->method.identity)) {
-    return;
-  }
+  if (totals->hits_kind == STREW_HITS_INFERRED && hits_show(job, totals, list, count)) return;
   uint32_t *hits = strew_hits_of(totals);
   const int64_t *keys = list->keys, first_key = totals->updates.first_key;
 #pragma GCC unroll 4
@@ -260,7 +278,7 @@ static int64_t apply_block(const strew_job *job, strew_accumulation *totals,
                            const strew_update_list *list) {
   if (job->method.starts_from_first) return combine_from_first(job, totals, list);
   int64_t done = combine(job, totals, list);
-  if (totals->hits_kind != STREW_HITS_IGNORED) count_hits(job, totals, list, done);
+  if (needs_counting(totals)) count_hits(job, totals, list, done);
   return done;
 }
 
@@ -284,7 +302,7 @@ void strew_apply_runs(const strew_job *job, strew_accumulation *totals, const ch
                      .starts = starts,
                      .count = count};
   job->method.loops->runs(&runs);
-  if (totals->hits_kind == STREW_HITS_IGNORED) return;
+  if (!needs_counting(totals)) return;
   uint32_t *hits = strew_hits_of(totals);
   for (int64_t r = 0; r < count; r++) {
     hits[keys[r] - updates->first_key] += (uint32_t)(starts[r + 1] - starts[r]);
@@ -318,16 +336,10 @@ static int64_t apply_leading_runs(const strew_job *job, strew_accumulation *tota
 int64_t strew_apply(const strew_job *job, strew_accumulation *totals,
                     const strew_update_list *list) {
   bool seeks_runs = !list->positions && strew_can_apply_runs(job);
-  bool counts = totals->hits_kind != STREW_HITS_IGNORED;
-  if (list->positions || job->sources || !(seeks_runs || counts)) {
+  if (list->positions || job->sources || !(seeks_runs || needs_counting(totals))) {
     return apply_block(job, totals, list);
   }
-  /* A block is still in the first cache when its hits are counted. */
-  int64_t most = (job->method.starts_from_first ? 1
-                  : counts                      ? 2
-                                                : 16) *
-                 job->executor.thresholds.tile,
-          done = 0;
+  int64_t done = 0;
   while (done < list->count) {
     strew_update_list rest = *list;
     rest.keys += done;
@@ -336,7 +348,9 @@ int64_t strew_apply(const strew_job *job, strew_accumulation *totals,
     rest.first += done;
     int64_t applied = seeks_runs ? apply_leading_runs(job, totals, &rest) : 0;
     if (applied == 0) {
-      rest.count = strew_min(rest.count, most);
+      /* A block is still in the first cache when its hits are counted. */
+      int64_t tiles = job->method.starts_from_first ? 1 : needs_counting(totals) ? 2 : 16;
+      rest.count = strew_min(rest.count, tiles * job->executor.thresholds.tile);
       applied = apply_block(job, totals, &rest);
       if (applied < rest.count) return done + applied;
     }

@@ -1,6 +1,7 @@
 #include "cpu/exec/tallies.h"
 
 #include <assert.h>
+#include <string.h>
 
 enum { BLOCK_CELLS = STREW_TILE / 4, COUNT_BYTES = sizeof(int64_t) };
 
@@ -123,6 +124,7 @@ int64_t strew_apply_to_tallies(const strew_job *job, const strew_accumulation *t
                              .has_runs = updates->width == 1 && has_runs(updates),
                              .numbers = list->numbers,
                              .first = list->first};
+  all.steps.counts_apart = totals->counts_apart;
   int64_t numbers[STREW_TILE];
   if (tally->steps.locates && list->positions && !list->numbers) {
     assert(list->count <= STREW_TILE);
@@ -134,6 +136,15 @@ int64_t strew_apply_to_tallies(const strew_job *job, const strew_accumulation *t
                        : updates->values.stride == job->value_bytes && !list->positions;
   return is_packed && !tally->widened_dtype ? tally->loops->update(&all)
                                             : update_staged(job, totals, &all);
+}
+
+void strew_set_tally_counts(const strew_job *job, const strew_accumulation *totals,
+                            const uint32_t *counts) {
+  assert(totals->region.width == 1);
+  strew_tallies all = tallies_at(job, totals, 0, 0);
+  for (int64_t i = 0; i < totals->updates.key_count; i++) {
+    memcpy(all.counts + i * all.stride, &(int64_t){counts[i]}, COUNT_BYTES);
+  }
 }
 
 void strew_merge_tallies(const strew_job *job, const strew_accumulation *into,

@@ -16,6 +16,9 @@ void strew_commit_tallies(const strew_job *job, const strew_accumulation *totals
 int64_t strew_apply_to_tallies(const strew_job *job, const strew_accumulation *totals,
                                const strew_updates *updates, const strew_update_list *list);
 
+/* The tallies must be scalars. */
+void strew_set_tally_counts(const strew_job *job, const strew_accumulation *totals,
+                            const uint32_t *counts);
 void strew_merge_tallies(const strew_job *job, const strew_accumulation *into,
                          const strew_accumulation *from, int64_t first_row, int64_t end_row);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cpu/exec/feed.h"
+#include "cpu/exec/tallies.h"
 #include "cpu/strategies/strategy.h"
 
 typedef struct state {
@@ -12,12 +13,20 @@ typedef struct state {
 } state;
 
 static void count_hits(const strew_job *job, uint32_t *hits) {
+  enum { LINE = STREW_LINE_BYTES / sizeof(int64_t) };
   memset(hits, 0, (size_t)job->key_count * sizeof *hits);
   strew_tile tile;
   for (int64_t i = 0; i < job->updates.count; i += tile.span.count) {
     strew_read_tile(job, &strew_origin, i, job->updates.count, &tile);
     const int64_t *keys = tile.keys, count = tile.span.count;
-    for (int64_t j = 0; j < count; j++) {
+    /* The next tile of the index then arrives while this one is counted. */
+    int64_t lead = keys == tile.buffer ? 0 : count, j = 0;
+    for (; !tile.has_drops && j + LINE <= count; j += LINE) {
+      __builtin_prefetch(strew_row_address(keys + j, (uint64_t)lead, sizeof *keys));
+#pragma GCC unroll 8
+      for (int k = 0; k < LINE; k++) hits[keys[j + k]]++;
+    }
+    for (; j < count; j++) {
       if (keys[j] != STREW_DROPPED) hits[keys[j]]++;
     }
   }
@@ -33,15 +42,15 @@ static void run_item(void *argument, int64_t item, int64_t worker) {
   }
   strew_region region = strew_rows_of(job, &strew_origin, 0, job->key_count);
   strew_open(job, &region, strew_buffer_at(s->buffers, 0), &s->totals);
-  s->totals.hits_kind = STREW_HITS_IGNORED;
+  s->totals.counts_apart = true;
   strew_feed(job, &s->totals, &strew_origin, 0, job->updates.count, false);
 }
 
 static void write_pair(void *argument) {
   state *s = argument;
   strew_execute(&s->job->executor, 2, run_item, s);
-  s->totals.hits_kind = STREW_HITS_COUNTED;
   s->totals.hits = strew_buffer_at(s->buffers, 1);
+  if (!strew_is_plain(s->job->problem)) strew_set_tally_counts(s->job, &s->totals, s->totals.hits);
   strew_commit(s->job, &s->totals);
 }
 
@@ -55,9 +64,19 @@ static strew_status run(const strew_job *job, const strew_sample *sample) {
   return strew_transact(job, &(strew_schedule){threads, NULL, write_pair, &s, true});
 }
 
+/* Whether the job needs counts, and the keys alone give them. */
+static bool counts_keys(const strew_job *job) {
+  const strew_method *method = &job->method;
+  if (strew_is_plain(job->problem)) {
+    return !method->is_stateless && !method->starts_from_first &&
+           method->hits == STREW_HITS_COUNTED;
+  }
+  return job->width == 1 && method->combine == STREW_COMBINE_SUM &&
+         !job->problem->tallying->skips_nan;
+}
+
 static bool can_run(const strew_job *job) {
-  return job->batches.count == 1 && !job->method.is_stateless && !job->method.starts_from_first &&
-         job->method.hits == STREW_HITS_COUNTED && strew_can_buffer(job) &&
+  return job->batches.count == 1 && counts_keys(job) && strew_can_buffer(job) &&
          strew_state_bytes(job, job->key_count) <= strew_buffer_budget(job, job->width) / 2;
 }
 

@@ -24,6 +24,14 @@ static void apply_as_runs(const state *s, strew_accumulation *totals, const char
   }
 }
 
+static void set_hits(const state *s, strew_accumulation *totals) {
+  const int64_t *offsets = s->offsets + totals->region.first_key;
+  uint32_t *hits = strew_hits_of(totals);
+  for (int64_t i = 0; i < totals->region.key_count; i++) {
+    hits[i] = (uint32_t)(offsets[i + 1] - offsets[i]);
+  }
+}
+
 static void run_block(const state *s, const strew_place *batch, int64_t key, int64_t end_key,
                       void *buffer) {
   const strew_job *job = s->job;
@@ -31,6 +39,8 @@ static void run_block(const state *s, const strew_place *batch, int64_t key, int
   strew_region region = strew_rows_of(job, batch, key, end_key);
   strew_accumulation totals;
   strew_open(job, &region, buffer, &totals);
+  totals.counts_apart = totals.hits_kind != STREW_HITS_IGNORED && !job->method.starts_from_first;
+  if (totals.counts_apart) set_hits(s, &totals);
   char *values = job->problem->values + batch->values;
   int64_t first = s->offsets[key], end = s->offsets[end_key], stride = job->updates.inner->values;
   if (strew_can_apply_runs(job) && end - first >= (end_key - key) * thresholds->run / 4) {
