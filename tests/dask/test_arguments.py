@@ -98,6 +98,24 @@ def test_a_bad_index_is_named_by_its_position_in_the_whole_array():
         scatter_slices(da.zeros(4, chunks=1), da.from_array(index, 10), 1).compute()
 
 
+@pytest.mark.parametrize("reduce", ["add", "max", "count"])
+def test_one_stray_value_in_a_chunk_that_fills_its_block(reduce):
+    src, index = np.arange(100.0), np.arange(100) % 3
+
+    def lazy(**options):
+        return segment_reduce(src, da.from_array(index, 50), 4, reduce, **options).compute()
+
+    for stray, options in [
+        (-1, {}),
+        (-1, {"bounds": "drop", "allow_negative": False}),
+        (9, {"bounds": "clip"}),
+    ]:
+        index[57] = stray
+        assert (lazy(**options) == strew.segment_reduce(src, index, 4, reduce, **options)).all()
+    with pytest.raises(IndexError, match="index 9 at position 57 "):
+        lazy()
+
+
 def test_an_index_is_compared_at_full_width():
     huge = np.array([2**64 - 1], "u8")
     assert gather_slices(np.arange(260), np.array([-1], "i1")).compute() == [259]

@@ -25,6 +25,10 @@ UPDATES_PER_ROW = 4
 _ROWS_PER_UPDATE = 4
 
 
+def fills_block(updates: int, rows: int) -> bool:
+    return updates >= UPDATES_PER_ROW * max(rows, 1)
+
+
 class State(NamedTuple):
     """A block, part of the way through its updates."""
 
@@ -74,8 +78,11 @@ class Fold:
         return not is_rounded or self.order.lower() == "any"
 
     def prepare(self, piece: Piece | BadIndex, rows: int) -> Piece | BadIndex:
-        """Does for a small block what need not wait for the pieces before this one."""
-        if isinstance(piece, BadIndex) or len(piece.rows) < UPDATES_PER_ROW * max(rows, 1):
+        """Does for a small block what need not wait for the pieces before this one.
+
+        If the piece fills the block, a row outside it is an IndexError.
+        """
+        if isinstance(piece, BadIndex) or not fills_block(len(piece.rows), rows):
             return piece
         if not self.can_reduce_chunks:
             return piece._replace(counts=self._count(piece, rows))
@@ -134,7 +141,7 @@ class Fold:
         values = np.broadcast_to(piece.values, (len(piece.rows), *piece.values.shape[1:]))
         counted = values if self.skip_nan else piece.rows
         counts: Array = strew.segment_reduce(
-            counted, piece.rows, rows, "count", skip_nan=self.skip_nan
+            counted, piece.rows, rows, "count", allow_negative=False, skip_nan=self.skip_nan
         )
         return counts
 
@@ -145,6 +152,7 @@ class Fold:
             piece.rows,
             rows,
             "add" if self.reduce == "mean" else self.reduce,
+            allow_negative=False,
             order=self.order,
             skip_nan=self.skip_nan,
             **options,

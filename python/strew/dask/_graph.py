@@ -1,5 +1,6 @@
 """Task graphs. Here the indexed axis comes first, and so do the index's axes in `src`."""
 
+import contextlib
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,11 +12,12 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import List, Task, TaskRef
 from numpy.typing import NDArray
 
-from ._fold import ArgFold, Fold, WideFold
+from ._fold import ArgFold, Fold, WideFold, fills_block
 from ._route import Addressing, blocks_hit, cut_piece, join_pieces, read_piece, route, whole_piece
 
 # More pieces mean fewer tasks, and fewer mean less held at once.
 PIECES_PER_FOLD = 4
+_SAMPLING_STEP = 1021
 
 Layer = dict[Any, Task]
 Place = tuple[int, ...]
@@ -53,8 +55,16 @@ def _add_routes(
     }
 
 
-def _prepared(fold: Fold, rows: int, make_piece: Any, *arguments: Any) -> Any:
-    return fold.prepare(make_piece(*arguments, isinstance(fold, ArgFold)), rows)
+def _prepared_cut(fold: Fold, rows: int, *arguments: Any) -> Any:
+    return fold.prepare(cut_piece(*arguments), rows)
+
+
+def _prepared_whole(fold: Fold, rows: int, src: Any, index: Any, *arguments: Any) -> Any:
+    """Preparing a large piece checks its index, so a pass just for that is the second resort."""
+    if fills_block(index.size, rows):
+        with contextlib.suppress(IndexError):
+            return fold.prepare(whole_piece(_SAMPLING_STEP, src, index, *arguments), rows)
+    return fold.prepare(whole_piece(1, src, index, *arguments), rows)
 
 
 def _after(result: Any, *awaited: Any) -> Any:
@@ -84,18 +94,21 @@ def scatter_blocks(
     origins, routes = _origins(index), None
     if data.numblocks[0] > 1:
         routes = _add_routes(layer, token, index, _add_gate(layer, token, data, addressing))
+    prepared = _prepared_cut if routes else _prepared_whole
     for place in _places(data.numblocks):
         block, *columns = place
         pieces = []
         for chunk, origin in origins.items():
             values = _chunk(src, (*chunk, *columns))
             making: tuple[Any, ...] = (
-                (cut_piece, values, routes[chunk], block, int(addressing.edges[block]))
+                (values, routes[chunk], block, int(addressing.edges[block]))
                 if routes
-                else (whole_piece, values, _chunk(index, chunk), origin, addressing)
+                else (values, _chunk(index, chunk), origin, addressing)
             )
-            key = (f"piece-{token}", *chunk, *place)
-            pieces.append(_add(layer, key, _prepared, fold, data.chunks[0][block], *making))
+            key, rows = (f"piece-{token}", *chunk, *place), data.chunks[0][block]
+            pieces.append(
+                _add(layer, key, prepared, fold, rows, *making, isinstance(fold, ArgFold))
+            )
         state = target = _chunk(data, place)
         for first in range(0, len(pieces), PIECES_PER_FOLD):
             batch = List(*pieces[first : first + PIECES_PER_FOLD])

@@ -117,15 +117,17 @@ def cut_piece(
 
 
 def whole_piece(
+    step: int,
     src: NDArray[Any],
     index: NDArray[np.integer[Any]],
     origin: tuple[int, ...],
     addressing: Addressing,
     with_positions: bool,
 ) -> Piece | BadIndex:
-    """If there is one block, a chunk is its own piece, less the updates that are dropped."""
+    """If there is one block, a chunk is its own piece, less the updates that are dropped. The rows
+    are left as they are if every `step`-th one is in range."""
     rows, kept = index.astype(np.int64, copy=False).reshape(-1), None
-    if rows.size and int(rows.view(np.uint64).max()) >= addressing.edges[-1]:
+    if rows.size and int(rows[::step].view(np.uint64).max()) >= addressing.edges[-1]:
         resolved = _resolved(index, origin, addressing)
         if isinstance(resolved, BadIndex):
             return resolved
