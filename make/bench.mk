@@ -13,8 +13,9 @@ bench: bench-cpu onnxruntime-package $(VENV)/has-dask
 	$(BIN)/python -m bench.torch_scatter $(if $(EDGES),--edges $(EDGES)) --output build/bench
 	$(BIN)/python -m bench.onnx_runtime --output build/bench
 	$(BIN)/python -m bench.onnx_models $(if $(EDGES),--edges $(EDGES)) --output build/bench
+	$(BIN)/python -m bench.dask_threads --output build/bench
 	$(BIN)/python -m bench.dask_cluster --output build/bench
 
 # Nothing is timed here, so Numba need not optimise.
-test-bench: onnxruntime-package $(VENV)/has-bench $(VENV)/has-test
+test-bench: onnxruntime-package $(VENV)/has-bench $(VENV)/has-dask $(VENV)/has-test
 	NUMBA_OPT=0 $(BIN)/python -m pytest -q tests/bench

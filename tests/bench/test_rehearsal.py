@@ -63,6 +63,10 @@ def test_options(run):
     assert run("options", "options.md", f"--shrink={SHRINK}").count("Ratio") == 4
 
 
+def test_dask_threads(run):
+    assert "| 200 |" in run("dask_threads", "dask_threads.md", f"--shrink={SHRINK}")
+
+
 def test_gpu_on_the_cpu(run, tmp_path):
     rows = json.loads(run("gpu", "gpu.json", "--rehearse"))["rows"]
     assert [row["name"] for row in rows] == list(gpu_cases.cases())
