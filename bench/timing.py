@@ -45,6 +45,14 @@ def race(
     return {name: statistics.median(seconds) for name, seconds in turns.items()}
 
 
+def repeats_for(call: Callable[[], object], seconds: float = 0.003) -> int:
+    """How many calls take about that long."""
+    call()
+    start = time.perf_counter()
+    call()
+    return 1 + int(seconds / (time.perf_counter() - start))
+
+
 def fastest_ways(seconds: Mapping[tuple[str, int], float]) -> dict[str, float]:
     """Takes times by library and way, and returns each library's least."""
     return {

@@ -1,20 +1,18 @@
 """Times both passes of each function of strew.torch_scatter, beside plain PyTorch's spellings."""
 
 import argparse
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import torch
 from bench.graph_networks import FEATURES, PUBMED_EDGES, PUBMED_NODES, load_graph, seeded_graph
-from bench.timing import machine, milliseconds, race, table
+from bench.timing import machine, milliseconds, race, repeats_for, table
 from bench.workloads import shrunk
 from torch import Tensor
 
 from strew import torch_scatter
 
 CORA_NODES, CORA_EDGES = 2_708, 10_556
-TURN_SECONDS = 0.003
 
 Call = Callable[[], Tensor]
 Spelling = Callable[[Tensor], Tensor]
@@ -121,10 +119,7 @@ def single_calls(shrink: int) -> Iterator[tuple[str, list[Call]]]:
 
 def measure(calls: list[Call], rounds: int) -> tuple[float, float]:
     """The seconds of strew's call, and of the fastest other."""
-    start = time.perf_counter()
-    calls[0]()
-    repeats = 1 + int(TURN_SECONDS / (time.perf_counter() - start))
-    ours, *theirs = race(dict(enumerate(calls)), rounds, repeats, pause=0).values()
+    ours, *theirs = race(dict(enumerate(calls)), rounds, repeats_for(calls[0]), pause=0).values()
     return ours, min(theirs)
 
 

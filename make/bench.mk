@@ -11,6 +11,7 @@ bench: bench-cpu onnxruntime-package $(VENV)/has-dask
 	$(BIN)/python -m bench.graph_networks $(if $(EDGES),--edges $(EDGES)) --output build/bench
 	$(BIN)/python -m bench.fused_layers $(if $(EDGES),--edges $(EDGES)) --output build/bench
 	$(BIN)/python -m bench.torch_scatter $(if $(EDGES),--edges $(EDGES)) --output build/bench
+	$(BIN)/python -m bench.drop_in --output build/bench
 	$(BIN)/python -m bench.onnx_runtime --output build/bench
 	$(BIN)/python -m bench.onnx_models $(if $(EDGES),--edges $(EDGES)) --output build/bench
 	$(BIN)/python -m bench.dask_threads --output build/bench

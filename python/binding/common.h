@@ -8,6 +8,7 @@
  *   ndarray                                 NumPy arrays
  *   dlpack, literals                        capsules; Python numbers and lists
  *   torch_cuda, torch_threads               PyTorch's devices and threads
+ *   torch_gate                              the drop-in's route for small calls
  *   torch_tensor                            its tensors
  *   call                                    the state of one call
  *   load, result                            from objects to operands, and back

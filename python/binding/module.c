@@ -7,6 +7,7 @@
 #include "plan.h"
 #include "probe.h"
 #include "torch_calls.h"
+#include "torch_gate.h"
 #include "torch_threads.h"
 
 static PyObject *set_num_threads(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
@@ -87,6 +88,7 @@ PyMODINIT_FUNC PyInit__core(void) {
   if (module && (!add_functions(module) || !add_plan_type(module) ||
                  PyModule_AddFunctions(module, exp_log_methods) < 0 ||
                  PyModule_AddFunctions(module, torch_call_methods) < 0 ||
+                 PyModule_AddFunctions(module, torch_gate_methods) < 0 ||
                  PyModule_AddFunctions(module, torch_thread_methods) < 0 ||
                  PyModule_AddFunctions(module, probe_methods) < 0 || !add_reduction_names(module) ||
                  PyModule_AddStringConstant(module, "__version__", strew_version()) < 0)) {

@@ -415,6 +415,16 @@ def _probed(
     action: Callable[[], _Result], strategy: str | None, isa: int, miniature: bool, /
 ) -> tuple[_Result, _Report]: ...
 def _use_torch_threads(parallel_for: int, get_num_threads: int, /) -> None: ...
+def _set_torch_gate(
+    tensor_queries: tuple[int, ...],
+    is_cpu: bool,
+    handle_and_kernels: tuple[Any, Any, Any],
+    counter: int,
+    rule: tuple[Any, ...],
+    parameter_count: int,
+    positions: tuple[int, ...],
+    /,
+) -> int: ...
 def _run_in_torch(
     function: Callable[..., Any],
     allocate: Callable[[tuple[int, ...], bool], Any] | None,

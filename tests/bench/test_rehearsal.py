@@ -123,6 +123,15 @@ def test_torch_scatter(run):
     assert page.count("x |\n") == 25 + 2
 
 
+def test_drop_in(run, monkeypatch):
+    monkeypatch.setattr("bench.drop_in.ELEMENTS", [8000])
+    monkeypatch.setattr("bench.drop_in.WIDTHS", [4])
+    monkeypatch.setattr("bench.drop_in.LAYOUTS", ["columns"])
+    monkeypatch.setattr("bench.drop_in.LONG_SECONDS", 0)
+    page = run("drop_in", "drop_in.md", "select", "--shrink=200")
+    assert page.count("| `index_select`") == 4
+
+
 def test_onnx_runtime(capsys):
     onnx_runtime.print_rows(SHRINK)
     assert len(json.loads(capsys.readouterr().out)) == len(workloads()["onnxruntime"])

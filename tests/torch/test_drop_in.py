@@ -46,6 +46,37 @@ def test_cuda_kernels_are_replaced_only_on_request():
     assert replaced() == set()
 
 
+@pytest.mark.filterwarnings("ignore:(?s).*Overriding a previously registered kernel")
+def test_another_library_has_replaced_an_operator():
+    calls, original = [], torch.library.get_kernel("aten::gather", "CPU")
+
+    def theirs(keys, data, dim, index, **keywords):
+        calls.append(len(index))
+        return original.call_boxed(keys, data, dim, index, **keywords)
+
+    def gather(count):
+        assert torch.ones(1).gather(0, torch.zeros(count, dtype=torch.int64)).sum() == count
+
+    with torch.library._scoped_library("aten", "IMPL") as library:
+        library.impl("gather", theirs, "CPU", with_keyset=True, allow_override=True)
+        with routes() as taken:
+            gather(2)
+            gather(50_000)
+        gather(60_000)
+    assert taken == {("gather", "pytorch"): 1, ("gather", "strew"): 1}
+    assert calls == [2, 60_000]
+
+
+def test_a_small_call_runs_no_python():
+    data, index, files = torch.zeros(4, 2), torch.tensor([3, 0]), set()
+    with routes() as taken:
+        sys.setprofile(lambda frame, *_: files.add(frame.f_code.co_filename))
+        data.index_copy_(0, index, data[index])
+        sys.setprofile(None)
+    assert files == {__file__}
+    assert taken == {("index", "pytorch"): 1, ("index_copy", "pytorch"): 1}
+
+
 class Disguised(torch.Tensor):
     """The drop-in routes it as a CUDA tensor, while strew finds it on the CPU."""
 

@@ -1,17 +1,19 @@
 """Registers strew in place of PyTorch's kernels, and routes each call to one or the other."""
 
 import contextlib
+import ctypes
 import enum
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 import strew
-from strew.torch import _jobs, _runtime
+from strew.torch import _embeddings, _gate, _jobs, _runtime
+from strew.torch._gate import Rule, Unit
 
 # Below this many elements, preparing a strew call from Python costs more than it can save.
 _SMALL_ELEMENTS = 32768
@@ -27,6 +29,13 @@ class _Form(enum.Enum):
 _Translator = Callable[..., _jobs.Job | None]
 
 
+class _Operator(NamedTuple):
+    translate: _Translator
+    forms: dict[str, _Form]
+    rule: Rule | None  # Without one, PyTorch's kernel never has strew's bits for certain.
+    keys: tuple[str, ...] = ("CPU", "CUDA")
+
+
 def _forms(name: str) -> dict[str, _Form]:
     return {name: _Form.NEW, f"{name}_": _Form.IN_PLACE, f"{name}.out": _Form.OUT}
 
@@ -34,27 +43,33 @@ def _forms(name: str) -> dict[str, _Form]:
 _SCATTERS = ("src", "value", "reduce", "value_reduce")
 
 # The other forms of index_fill and index_put, and `x[i] = v`, end in those named here.
-_OPERATORS: dict[str, tuple[_Translator, dict[str, _Form]]] = {
-    "scatter": (
+_OPERATORS = {
+    "scatter": _Operator(
         _jobs.scatter,
         {f"scatter.{kind}": _Form.NEW for kind in _SCATTERS}
         | {f"scatter_.{kind}": _Form.IN_PLACE for kind in _SCATTERS}
         | {f"scatter.{kind}_out": _Form.OUT for kind in _SCATTERS},
+        Rule(Unit.ELEMENT, "assign"),
     ),
-    "scatter_add": (_jobs.scatter_add, _forms("scatter_add")),
-    "scatter_reduce": (
+    "scatter_add": _Operator(_jobs.scatter_add, _forms("scatter_add"), Rule(Unit.ELEMENT, "add")),
+    "scatter_reduce": _Operator(
         _jobs.scatter_reduce,
         {
             "scatter_reduce.two": _Form.NEW,
             "scatter_reduce_.two": _Form.IN_PLACE,
             "scatter_reduce.two_out": _Form.OUT,
         },
+        Rule(Unit.ELEMENT, "add"),
     ),
-    "gather": (_jobs.gather, {"gather": _Form.NEW, "gather.out": _Form.OUT}),
-    "index_add": (_jobs.index_add, _forms("index_add")),
-    "index_reduce": (_jobs.index_reduce, _forms("index_reduce")),
-    "index_copy": (_jobs.index_copy, _forms("index_copy")),
-    "index_fill": (
+    "gather": _Operator(
+        _jobs.gather, {"gather": _Form.NEW, "gather.out": _Form.OUT}, Rule(Unit.ELEMENT)
+    ),
+    "index_add": _Operator(_jobs.index_add, _forms("index_add"), Rule(Unit.SLICE, "add")),
+    "index_reduce": _Operator(_jobs.index_reduce, _forms("index_reduce"), Rule(Unit.SLICE, "add")),
+    "index_copy": _Operator(
+        _jobs.index_copy, _forms("index_copy"), Rule(Unit.SLICE, "assign", races=True)
+    ),
+    "index_fill": _Operator(
         _jobs.index_fill,
         {
             "index_fill.int_Scalar": _Form.CLONE,
@@ -62,17 +77,41 @@ _OPERATORS: dict[str, tuple[_Translator, dict[str, _Form]]] = {
             "index_fill_.int_Scalar": _Form.IN_PLACE,
             "index_fill_.int_Tensor": _Form.IN_PLACE,
         },
+        Rule(Unit.SLICE),
     ),
-    "index_select": (
+    "index_select": _Operator(
         _jobs.index_select,
         {"index_select": _Form.NEW, "index_select.out": _Form.OUT},
+        Rule(Unit.SLICE),
     ),
-    "index": (_jobs.index_get, {"index.Tensor": _Form.NEW, "index.Tensor_out": _Form.OUT}),
-    "index_put": (_jobs.index_put, {"index_put": _Form.CLONE, "_index_put_impl_": _Form.IN_PLACE}),
+    "index": _Operator(
+        _jobs.index_get,
+        {"index.Tensor": _Form.NEW, "index.Tensor_out": _Form.OUT},
+        Rule(Unit.SUBSCRIPT),
+    ),
+    "index_put": _Operator(
+        _jobs.index_put,
+        {"index_put": _Form.CLONE, "_index_put_impl_": _Form.IN_PLACE},
+        Rule(Unit.SUBSCRIPT, "assign", races=True),
+    ),
+    "embedding_backward": _Operator(
+        _embeddings.embedding_backward,
+        {"embedding_dense_backward": _Form.NEW},
+        Rule(Unit.ROW, "add"),
+        keys=("CPU",),
+    ),
+    "embedding_bag_backward": _Operator(
+        _embeddings.embedding_bag_backward,
+        {"_embedding_bag_dense_backward": _Form.NEW},
+        None,
+        keys=("CPU",),
+    ),
 }
 
 _counts = {name: {"strew": 0, "pytorch": 0} for name in _OPERATORS}
-_libraries: dict[str, torch.library.Library] = {}  # The keys are dispatch keys.
+_passed = {name: ctypes.c_int64() for name in _OPERATORS}  # The gates count their own calls.
+_uncounted = ctypes.c_int64()
+_replaced: dict[str, contextlib.ExitStack] = {}  # The keys are dispatch keys.
 _switching = threading.Lock()
 
 
@@ -117,12 +156,12 @@ def _try_strew(
     # PyTorch's checks of empty calls differ from operator to operator.
     if job is None or job.elements == 0 or data.numel() == 0:
         return None
-    if job.pytorch_agrees and job.elements < _SMALL_ELEMENTS:
-        return None
     result = _destination(form, job, arguments, out)
     if result is None:
         return None
     is_new = form is _Form.NEW or form is _Form.CLONE
+    if job.data is not None:
+        data = job.data
     try:
         _runtime.run_as_kernel(job.function, data, job.arguments, job.options, result, is_new)
     except (ValueError, TypeError):  # These include AxisError.
@@ -136,11 +175,8 @@ def _try_strew(
     return result
 
 
-def _kernel(name: str, overload: str, key: str) -> Any:
-    translate, forms = _OPERATORS[name]
-    form = forms[overload]
-    counts = _counts[name]
-    original = torch.library.get_kernel(f"aten::{overload}", key)
+def _kernel(name: str, form: _Form, original: Any) -> Any:
+    translate, counts = _OPERATORS[name].translate, _counts[name]
 
     def kernel(keys: Any, *arguments: Any, out: Tensor | None = None, **keywords: Any) -> Any:
         # Subclasses and function modes have seen this call already.
@@ -159,24 +195,34 @@ def _kernel(name: str, overload: str, key: str) -> Any:
     return torch.compiler.disable(kernel)
 
 
-def _replace_kernels(key: str) -> torch.library.Library:
-    library = torch.library.Library("aten", "IMPL")
-    with warnings.catch_warnings():
+def _replace_kernels(key: str) -> contextlib.ExitStack:
+    """Closing the result restores them."""
+    with contextlib.ExitStack() as undo, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
-        for name, (_, forms) in _OPERATORS.items():
-            for overload in forms:
-                library.impl(overload, _kernel(name, overload, key), key, with_keyset=True)
-    return library
+        library = torch.library.Library("aten", "IMPL")
+        undo.callback(library._destroy)
+        gates = _gate.Gates(key) if _gate.is_available() else None
+        if gates:
+            undo.callback(gates.close)
+        for name, (_, forms, rule, keys) in _OPERATORS.items():
+            for overload, form in forms.items() if key in keys else ():
+                original = torch.library.get_kernel(f"aten::{overload}", key)
+                kernel = _kernel(name, form, original)
+                library.impl(overload, kernel, key, with_keyset=True, allow_override=True)
+                if gates and rule:
+                    passed = _uncounted if form is _Form.CLONE else _passed[name]
+                    gates.add(overload, original, rule, _SMALL_ELEMENTS, passed)
+        return undo.pop_all()
 
 
 def _switch(keys: set[str]) -> set[str]:
     """Replaces the kernels of exactly these dispatch keys, and returns the previous ones."""
     with _switching:
-        previous = set(_libraries)
+        previous = set(_replaced)
         for key in previous - keys:
-            _libraries.pop(key)._destroy()
+            _replaced.pop(key).close()
         for key in keys - previous:
-            _libraries[key] = _replace_kernels(key)
+            _replaced[key] = _replace_kernels(key)
         return previous
 
 
@@ -211,4 +257,7 @@ def enabled(*, cuda: bool = False) -> Iterator[None]:
 
 def stats() -> dict[str, dict[str, int]]:
     """For each operator, how many calls went to `"strew"` and to `"pytorch"` while enabled."""
-    return {name: dict(counts) for name, counts in _counts.items()}
+    return {
+        name: counts | {"pytorch": counts["pytorch"] + _passed[name].value}
+        for name, counts in _counts.items()
+    }

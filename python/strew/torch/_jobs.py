@@ -16,11 +16,11 @@ import strew
 from strew.torch._runtime import result_shape
 
 _INTEGERS = frozenset({torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64})
-_FLOATS = frozenset({torch.float16, torch.bfloat16, torch.float32, torch.float64})
-_REALS = _INTEGERS | _FLOATS
+FLOATS = frozenset({torch.float16, torch.bfloat16, torch.float32, torch.float64})
+_REALS = _INTEGERS | FLOATS
 _NUMBERS = _REALS | {torch.complex64, torch.complex128}
 _ALL = _NUMBERS | {torch.bool}
-_INDEX_TYPES = (torch.int64, torch.int32)
+INDEX_TYPES = (torch.int64, torch.int32)
 
 # The data types that each operator takes, by its names for the reductions.
 _SCATTER_TYPES = {"add": _ALL, "multiply": _ALL}
@@ -33,9 +33,6 @@ _SCATTER_REDUCE_TYPES = {
 }
 _INDEX_REDUCE_TYPES = dict.fromkeys(("prod", "mean", "amin", "amax"), _REALS)
 
-# From this many elements on, index_put and index_copy share colliding updates between threads.
-_SERIAL_ELEMENTS = 3000
-
 
 class Job(NamedTuple):
     """The call `function(data, *arguments, **options)`."""
@@ -45,25 +42,11 @@ class Job(NamedTuple):
     options: dict[str, Any]
     shape: Sequence[int]  # This is the result's shape.
     elements: int  # This many are read or updated.
-    pytorch_agrees: bool  # Its own kernel is certain to give the same bits.
-
-
-def _agrees(data: Tensor, reduce: str, *, in_order: bool = True, from_self: bool = True) -> bool:
-    """Whether PyTorch's result has the spec's bits, given that its CPU loop runs `in_order`."""
-    if not (data.is_floating_point() or data.is_complex()) and reduce not in ("assign", "mean"):
-        return True
-    if not (in_order and data.is_cpu):
-        return False
-    # Otherwise it rounds halves at each step, starts from an identity, and has -0 equal to +0.
-    return reduce == "assign" or (
-        from_self
-        and data.dtype in (torch.float32, torch.float64)
-        and reduce in ("add", "sum", "multiply", "prod")
-    )
+    data: Tensor | None = None  # By default it is the operator's first argument.
 
 
 def _is_index(index: Tensor, data: Tensor) -> bool:
-    return index.dtype in _INDEX_TYPES and index.is_cpu == data.is_cpu
+    return index.dtype in INDEX_TYPES and index.is_cpu == data.is_cpu
 
 
 def _are_values(values: Tensor, data: Tensor) -> bool:
@@ -100,7 +83,6 @@ def _scatter_job(
         {"include_self": include_self, "allow_negative": False},
         data.shape,
         index.numel(),
-        _agrees(data, reduce, from_self=include_self),
     )
 
 
@@ -140,7 +122,7 @@ def gather(data: Tensor, dim: int, index: Tensor, sparse_grad: bool = False) -> 
     if not _is_index(index, data) or index.dim() != data.dim() or data.dtype not in _ALL:
         return None
     options = {"allow_negative": False}
-    return Job(strew.gather, (index, dim), options, index.shape, index.numel(), True)
+    return Job(strew.gather, (index, dim), options, index.shape, index.numel())
 
 
 # ---- One slice per index ----
@@ -162,15 +144,12 @@ def _scatter_slices(
 ) -> Job | None:
     if not _are_values(values, data) or values.shape != _slices_shape(data, dim, index):
         return None
-    elements = values.numel()
-    in_order = reduce != "assign" or elements < _SERIAL_ELEMENTS
     return Job(
         strew.scatter_slices,
         (_vector(index), values, dim, reduce),
         {"include_self": include_self, "allow_negative": False},
         data.shape,
-        elements,
-        _agrees(data, reduce, in_order=in_order, from_self=include_self),
+        values.numel(),
     )
 
 
@@ -182,9 +161,7 @@ def index_add(
     factor = _element(alpha, data.dtype)
     if factor is None or values.dtype != data.dtype:
         return None
-    job = _scatter_slices(data, dim, index, values * factor, "add")
-    # PyTorch may fuse the multiplication with the addition.
-    return job and job._replace(pytorch_agrees=data.dtype in _INTEGERS)
+    return _scatter_slices(data, dim, index, values * factor, "add")
 
 
 def index_reduce(
@@ -208,14 +185,8 @@ def index_fill(data: Tensor, dim: int, index: Tensor, value: Tensor | complex) -
     element = _element(value.item() if isinstance(value, Tensor) else value, data.dtype)
     if element is None:
         return None
-    return Job(
-        strew.scatter_slices,
-        (_vector(index), element, dim),
-        {},
-        data.shape,
-        math.prod(shape),
-        True,
-    )
+    arguments = (_vector(index), element, dim)
+    return Job(strew.scatter_slices, arguments, {}, data.shape, math.prod(shape))
 
 
 def index_select(data: Tensor, dim: int, index: Tensor) -> Job | None:
@@ -223,7 +194,7 @@ def index_select(data: Tensor, dim: int, index: Tensor) -> Job | None:
     if shape is None:
         return None
     options = {"allow_negative": False}
-    return Job(strew.gather_slices, (_vector(index), dim), options, shape, math.prod(shape), True)
+    return Job(strew.gather_slices, (_vector(index), dim), options, shape, math.prod(shape))
 
 
 # ---- Subscripts ----
@@ -244,7 +215,7 @@ def _selection(data: Tensor, indices: Indices) -> _Selection | None:
         return None
     for index in tensors:
         is_mask = index.dtype == torch.bool and index.dim() > 0
-        if not (is_mask or index.dtype in _INDEX_TYPES) or (data.is_cpu and not index.is_cpu):
+        if not (is_mask or index.dtype in INDEX_TYPES) or (data.is_cpu and not index.is_cpu):
             return None
     # strew waits to count a mask, where PyTorch can assign one value through it without a wait.
     waits = data.is_cuda and any(index.dtype == torch.bool or index.is_cpu for index in tensors)
@@ -277,7 +248,7 @@ def index_get(data: Tensor, indices: Indices) -> Job | None:
     if selection is None:
         return None
     subscript, shape = selection
-    return Job(strew.index_get, (subscript,), {}, shape, math.prod(shape), True)
+    return Job(strew.index_get, (subscript,), {}, shape, math.prod(shape))
 
 
 def index_put(
@@ -289,17 +260,5 @@ def index_put(
         return None
     if values.is_cpu != data.is_cpu and (data.is_cpu or values.dim() > 0):
         return None
-    elements = math.prod(selection.shape)
-    reduce = "add" if accumulate else "assign"
-    # PyTorch walks an index of several axes in the order of its operands' strides.
-    in_order = elements < _SERIAL_ELEMENTS and all(
-        index is None or index.dim() <= 1 or index.dtype == torch.bool for index in indices
-    )
-    return Job(
-        strew.index_put,
-        (selection.subscript, values, reduce),
-        {},
-        data.shape,
-        elements,
-        (not accumulate and values.numel() == 1) or _agrees(data, reduce, in_order=in_order),
-    )
+    arguments = (selection.subscript, values, "add" if accumulate else "assign")
+    return Job(strew.index_put, arguments, {}, data.shape, math.prod(selection.shape))

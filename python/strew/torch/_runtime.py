@@ -18,16 +18,16 @@ from strew import _core
 _HUGE_PAGE_BYTES = 2 << 20
 
 # A lookup in PyTorch's extension module also searches the libraries that it depends on.
-_native = ctypes.CDLL(torch._C.__file__)
-_madvise = _native.madvise
+native = ctypes.CDLL(torch._C.__file__)
+_madvise = native.madvise
 _madvise.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
 
 
-def _address(name: str) -> int:
-    return ctypes.cast(getattr(_native, name), ctypes.c_void_p).value or 0
+def address_of(name: str) -> int:
+    return ctypes.cast(getattr(native, name), ctypes.c_void_p).value or 0
 
 
-_core._use_torch_threads(_address("torch_parallel_for"), _address("torch_get_num_threads"))
+_core._use_torch_threads(address_of("torch_parallel_for"), address_of("torch_get_num_threads"))
 
 
 def _on_huge_pages(tensor: Tensor) -> Tensor:
