@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import re
 import statistics
 import warnings
 from collections import defaultdict
@@ -17,10 +18,11 @@ from torch.nn import functional
 
 import strew.torch
 
-ELEMENTS = (4_000, 16_000, 64_000, 256_000, 1_000_000, 4_000_000)
+ELEMENTS = (8_000, 50_000, 300_000, 2_000_000)
 WIDTHS = (1, 4, 64, 1024)
 LAYOUTS = ("rows", "columns", "transposed", "strided")
 LONG_SECONDS, TOLERANCE = 50e-6, 1.2
+TURN_SECONDS = 0.001
 
 Call = Callable[[], object]
 Cases = Iterator[tuple[str, Call]]
@@ -69,18 +71,18 @@ def operators(count: int, width: int, layout: str) -> dict[str, Call]:
     }
 
 
-def sweep(shrink: int) -> Iterator[tuple[str, str, Call]]:
+def sweep(shrink: int) -> Iterator[tuple[str, dict[str, Call]]]:
     for elements, width, layout in itertools.product(ELEMENTS, WIDTHS, LAYOUTS):
         count = shrunk(shrink, elements) // width
         if count and (width > 1 or layout in ("rows", "strided")):
-            for name, call in operators(count, width, layout).items():
-                yield name, f"{count:,} of width {width}, {layout}", call
+            yield f"{count:,} of width {width}, {layout}", operators(count, width, layout)
 
 
 def small_calls() -> Cases:
     calls = operators(8, 4, "rows")
     for name in ("x[i]", "x[i] = v", "index_select", "gather", "index_add_", "scatter_add_"):
         yield f"`{name}`, 8 rows of 4", calls[name]
+    yield "`index_fill_`, 8 rows of 4", calls["index_fill_"]
     yield "`index_reduce_`, amax, 8 rows of 4", calls["index_reduce_, amax"]
 
 
@@ -108,22 +110,34 @@ def backward_passes(shrink: int) -> Cases:
             yield f"Backward of {name}, {count:,} tokens, ({words:,}, {width})", call
 
 
-def measure(call: Call, rounds: int) -> tuple[float, float]:
-    """The seconds with the drop-in off, and with it on."""
-    switches = {False: strew.torch.disable, True: strew.torch.enable}
-    calls = dict.fromkeys(switches, call)
-    off, on = race(calls, rounds, repeats_for(call), lambda name: switches[name](), 0).values()
+def measure(calls: dict[str, Call], rounds: int) -> dict[str, tuple[float, float]]:
+    """The seconds of each call with the drop-in off, and with it on."""
+    switches = (strew.torch.disable, strew.torch.enable)
+    repeats = {name: repeats_for(call, TURN_SECONDS) for name, call in calls.items()}
+
+    def turn(name: str) -> None:
+        for _ in range(repeats[name]):
+            calls[name]()
+
+    turns = {(switch, name): partial(turn, name) for switch in switches for name in calls}
+    seconds = race(turns, rounds, prepare=lambda key: key[0](), pause=0)
     strew.torch.disable()
-    return off, on
+    return {
+        name: (seconds[switches[0], name] / count, seconds[switches[1], name] / count)
+        for name, count in repeats.items()
+    }
 
 
 def sweep_table(pattern: str, shrink: int, rounds: int) -> str:
     ratios = defaultdict(list)
-    for name, shape, call in sweep(shrink):
-        if pattern in f"{name}: {shape}":
-            off, on = measure(call, rounds)
-            if on > TOLERANCE * off:  # Among so many, some meet a slow spell of the machine.
-                off, on = measure(call, 3 * rounds + 2)
+    for shape, every in sweep(shrink):
+        calls = {
+            name: call for name, call in every.items() if re.search(pattern, f"{name}: {shape}")
+        }
+        seconds = measure(calls, rounds)
+        # Among so many, some meet a slow spell of the machine.
+        slow = {name: calls[name] for name, (off, on) in seconds.items() if on > TOLERANCE * off}
+        for name, (off, on) in (seconds | measure(slow, 3 * rounds)).items():
             print(f"{name}: {shape}  {off * 1e6:.0f}  {on * 1e6:.0f}  {off / on:.2f}x", flush=True)
             if off >= LONG_SECONDS:
                 ratios[name].append((off / on, shape))
@@ -142,7 +156,7 @@ def sweep_table(pattern: str, shrink: int, rounds: int) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pattern", nargs="?", default="", help="a part of a call's name")
+    parser.add_argument("pattern", nargs="?", default="", help="a regular expression for names")
     parser.add_argument("--shrink", type=int, default=1, help="divide the sizes by this")
     parser.add_argument("--rounds", type=int, default=1, help="turns in the sweep; others take 9x")
     parser.add_argument("--output", type=Path, default=Path("build/bench"))
@@ -151,8 +165,8 @@ def main() -> None:
     torch.manual_seed(0)
     rows = []
     for name, call in (*small_calls(), *reads(args.shrink), *backward_passes(args.shrink)):
-        if args.pattern in name:
-            off, on = measure(call, 9 * args.rounds)
+        if re.search(args.pattern, name):
+            off, on = measure({name: call}, 9 * args.rounds)[name]
             rows.append([name, f"{off * 1e6:.1f}", f"{on * 1e6:.1f}", f"{off / on:.2f}x"])
             print(*rows[-1], sep="  ", flush=True)
     args.output.mkdir(parents=True, exist_ok=True)

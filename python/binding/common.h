@@ -8,7 +8,9 @@
  *   ndarray                                 NumPy arrays
  *   dlpack, literals                        capsules; Python numbers and lists
  *   torch_cuda, torch_threads               PyTorch's devices and threads
- *   torch_gate                              the drop-in's route for small calls
+ *   torch_stack                             its dispatcher's arguments
+ *   torch_kernels                           the drop-in's calls that need no Python
+ *   torch_gate                              which kernel gets a call
  *   torch_tensor                            its tensors
  *   call                                    the state of one call
  *   load, result                            from objects to operands, and back

@@ -73,7 +73,8 @@ static bool has_gpu_adapter(const call *c) { return c->data.adapter && !is_on_cp
 /* Chooses the stream, and the context with its threads or its allocator. */
 static bool choose_where_to_run(call *c) {
   if (is_on_cpu(&c->data)) {
-    return !c->mode.is_torch_kernel || c->mode.result_shape || create_torch_context(&c->context);
+    return !c->mode.is_torch_kernel || c->mode.result_shape ||
+           check_status(create_torch_context(&c->context));
   }
   if (c->mode.is_torch_kernel || (c->data.torch_tensor && has_torch_cuda())) {
     if (!enter_torch_device(c->data.tensor.device.id, &c->torch_gpu)) return false;

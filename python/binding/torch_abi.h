@@ -1,4 +1,4 @@
-/* The few of PyTorch's C++ objects that the gate reads, as libstdc++ lays them out.
+/* The few of PyTorch's C++ objects that the drop-in reads, as libstdc++ lays them out.
  *
  * They are no part of the stable C ABI, whose kernels cannot call the kernel that they replace. So
  * strew.torch._gate uses the gate only with releases that are known to have these layouts. */
@@ -8,17 +8,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* These come from c10::ScalarType. */
-enum { TORCH_UINT8 = 0, TORCH_INT64 = 4, TORCH_FLOAT32 = 6, TORCH_FLOAT64 = 7, TORCH_BOOL = 11 };
-
-/* These come from c10::IValue::Tag. */
-enum { TORCH_TAG_TENSOR = 1 };
+enum { TORCH_CPU = 0 };        /* This is from c10::DeviceType. */
+enum { TORCH_TAG_TENSOR = 1 }; /* This is from c10::IValue::Tag. */
 
 /* This is c10::IValue. That of a tensor is also the handle that the stable C ABI takes. */
 typedef struct torch_value {
   union {
     int64_t integer;
     bool flag;
+    const void *tensor;
     const struct torch_string *string;
     const struct torch_list *list;
   };
@@ -27,7 +25,7 @@ typedef struct torch_value {
 
 /* This is std::vector<c10::IValue>. */
 typedef struct torch_values {
-  const torch_value *begin, *end, *capacity;
+  torch_value *begin, *end, *capacity;
 } torch_values;
 
 /* This is the start of c10::ivalue::ConstantString. */

@@ -1,6 +1,7 @@
 #include "torch_calls.h"
 
 #include "functions.h"
+#include "torch_stack.h"
 
 static bool has_arguments(Py_ssize_t count, Py_ssize_t needed) {
   if (count >= needed) return true;
@@ -27,7 +28,18 @@ static PyObject *shape_in_torch(PyObject *Py_UNUSED(module), PyObject *const *ar
   return none ? integer_tuple(shape.rank, shape.lengths) : NULL;
 }
 
+/* _advise_huge_pages(address, bytes) */
+static PyObject *advise(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
+  if (!has_arguments(count, 2)) return NULL;
+  void *memory = PyLong_AsVoidPtr(args[0]);
+  size_t bytes = PyErr_Occurred() ? 0 : PyLong_AsSize_t(args[1]);
+  if (PyErr_Occurred()) return NULL;
+  advise_huge_pages(memory, bytes);
+  Py_RETURN_NONE;
+}
+
 PyMethodDef torch_call_methods[] = {
+    {"_advise_huge_pages", AS_METHOD(advise), METH_FASTCALL, NULL},
     {"_run_in_torch", AS_METHOD(run_in_torch), METH_FASTCALL | METH_KEYWORDS, NULL},
     {"_shape_in_torch", AS_METHOD(shape_in_torch), METH_FASTCALL, NULL},
     {0}};

@@ -1,5 +1,5 @@
-/* The drop-in's first stop. It hands a small call straight to the kernel that strew has replaced,
- * if that gives strew's bits, and any other call to strew's kernel, which is written in Python. */
+/* The drop-in's first stop. It runs a common call itself, and hands any other to strew's kernel in
+ * Python or, where that gives the same bits sooner, to the kernel that strew has replaced. */
 #ifndef STREW_BINDING_TORCH_GATE_H
 #define STREW_BINDING_TORCH_GATE_H
 

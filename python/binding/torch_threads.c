@@ -1,7 +1,5 @@
 #include "torch_threads.h"
 
-#include "objects.h"
-
 /* These two belong to PyTorch's stable C ABI. */
 typedef void range_fn(int64_t begin, int64_t end, void *user);
 static int32_t (*torch_parallel_for)(int64_t begin, int64_t end, int64_t grain, range_fn *run,
@@ -22,19 +20,20 @@ static void run_range(int64_t begin, int64_t end, void *user) {
 
 static void parallel_for(void *Py_UNUSED(user), int64_t count, strew_task_fn task, void *argument) {
   job work = {task, argument};
+  if (!torch_parallel_for) {
+    run_range(0, count, &work);
+    return;
+  }
   /* It fails only if a task throws, which C cannot. */
   torch_parallel_for(0, count, 1, run_range, &work);
 }
 
-bool create_torch_context(strew_context **context) {
-  uint32_t threads;
-  if (!torch_parallel_for || torch_get_num_threads(&threads) != 0) {
-    PyErr_SetString(PyExc_RuntimeError, "PyTorch's threads are not available");
-    return false;
-  }
+strew_status create_torch_context(strew_context **context) {
+  uint32_t threads = 1;
+  if (torch_get_num_threads) torch_get_num_threads(&threads);
   strew_context_options options = {.threads = threads < MAX_THREADS ? threads : MAX_THREADS,
                                    .parallel_for = parallel_for};
-  return check_status(strew_context_create(&options, context));
+  return strew_context_create(&options, context);
 }
 
 static PyObject *use_torch_threads(PyObject *Py_UNUSED(module), PyObject *args) {

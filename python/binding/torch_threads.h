@@ -4,7 +4,8 @@
 
 #include "common.h"
 
-bool create_torch_context(strew_context **context);
+/* It needs no GIL. Until strew.torch has been imported, the context has one thread. */
+strew_status create_torch_context(strew_context **context);
 
 extern PyMethodDef torch_thread_methods[];
 

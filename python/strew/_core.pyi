@@ -415,12 +415,15 @@ def _probed(
     action: Callable[[], _Result], strategy: str | None, isa: int, miniature: bool, /
 ) -> tuple[_Result, _Report]: ...
 def _use_torch_threads(parallel_for: int, get_num_threads: int, /) -> None: ...
+def _advise_huge_pages(address: int, size: int, /) -> None: ...
 def _set_torch_gate(
-    tensor_queries: tuple[int, ...],
+    addresses: bytes,
     is_cpu: bool,
     handle_and_kernels: tuple[Any, Any, Any],
-    counter: int,
-    rule: tuple[Any, ...],
+    counts: int,
+    rule: tuple[int, str, bool],
+    form: int,
+    small_elements: int,
     parameter_count: int,
     positions: tuple[int, ...],
     /,

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 import strew.torch
-from strew.torch import _drop_in
+from strew.torch import _drop_in, _gate
 
 
 @pytest.fixture(autouse=True)
@@ -16,4 +16,16 @@ def clean_state():
 
 @pytest.fixture
 def no_small_route(monkeypatch):
-    monkeypatch.setattr(_drop_in, "_SMALL_ELEMENTS", 0)
+    monkeypatch.setattr(_drop_in, "_SMALL_ELEMENTS", {"CPU": 0, "CUDA": 0})
+
+
+@pytest.fixture
+def no_gate(monkeypatch):
+    """Every call meets the kernels in Python, as on a GPU or an unknown release of PyTorch."""
+    monkeypatch.setattr(_gate, "is_available", lambda: False)
+
+
+@pytest.fixture(params=["gate", "no_gate"])
+def with_and_without_gate(request):
+    if request.param == "no_gate":
+        request.getfixturevalue("no_gate")

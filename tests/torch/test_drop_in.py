@@ -60,21 +60,25 @@ def test_another_library_has_replaced_an_operator():
     with torch.library._scoped_library("aten", "IMPL") as library:
         library.impl("gather", theirs, "CPU", with_keyset=True, allow_override=True)
         with routes() as taken:
-            gather(2)
+            gather(0)
             gather(50_000)
         gather(60_000)
     assert taken == {("gather", "pytorch"): 1, ("gather", "strew"): 1}
-    assert calls == [2, 60_000]
+    assert calls == [0, 60_000]
 
 
 def test_a_small_call_runs_no_python():
     data, index, files = torch.zeros(4, 2), torch.tensor([3, 0]), set()
     with routes() as taken:
         sys.setprofile(lambda frame, *_: files.add(frame.f_code.co_filename))
-        data.index_copy_(0, index, data[index])
+        data.index_copy_(0, index, data[index]).index_fill_(0, index, 1)
         sys.setprofile(None)
     assert files == {__file__}
-    assert taken == {("index", "pytorch"): 1, ("index_copy", "pytorch"): 1}
+    assert taken == {
+        ("index", "strew"): 1,
+        ("index_copy", "strew"): 1,
+        ("index_fill", "pytorch"): 1,
+    }
 
 
 class Disguised(torch.Tensor):
@@ -83,7 +87,7 @@ class Disguised(torch.Tensor):
     is_cuda = True
 
 
-@pytest.mark.usefixtures("no_small_route")
+@pytest.mark.usefixtures("no_gate")
 @pytest.mark.parametrize(("capturing", "route"), [(True, "pytorch"), (False, "strew")])
 def test_a_capture_leaves_masks_to_pytorch(monkeypatch, capturing, route):
     monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: capturing)
@@ -95,7 +99,7 @@ def test_a_capture_leaves_masks_to_pytorch(monkeypatch, capturing, route):
     assert data.tolist() == [5, 1, 5]
 
 
-@pytest.mark.usefixtures("no_small_route")
+@pytest.mark.usefixtures("no_gate")
 def test_an_index_error_on_a_gpu_does_not_fall_back():
     data = torch.ones(3).as_subclass(Disguised)
     with routes() as taken, pytest.raises(IndexError, match="index 7 at position 0"):
@@ -107,15 +111,34 @@ def test_an_index_error_on_a_gpu_does_not_fall_back():
 
 def test_stats_count_each_call_once():
     data = torch.zeros(4)
-    few, many = torch.zeros(3, dtype=torch.int64), torch.zeros(50_000, dtype=torch.int64)
+    few, many = torch.zeros(3, dtype=torch.int64), torch.zeros(500_000, dtype=torch.int64)
     with routes() as taken:
         for index in (few, few, many):
             data.gather(0, index)
             data.index_fill(0, index, 1)
     assert taken == {
-        **{(name, "pytorch"): 2 for name in ("gather", "index_fill")},
-        **{(name, "strew"): 1 for name in ("gather", "index_fill")},
+        ("gather", "strew"): 3,
+        ("index_fill", "pytorch"): 2,
+        ("index_fill", "strew"): 1,
     }
+
+
+def test_a_call_keeps_no_reference():
+    data, index, out = torch.zeros(3), torch.tensor([2, 0]), torch.empty(2)
+    with routes() as taken:
+        results = data[index], data.scatter_reduce(0, index, out, "amax")
+        data.index_put_((index,), out)
+        assert torch.gather(data, 0, index, out=out) is out
+    assert only_strew(taken)
+    assert [tensor._use_count() for tensor in (data, index, out, *results)] == [1] * 5
+
+
+def test_a_lazy_copy_is_not_written_through():
+    first, index = torch.zeros(2), torch.tensor([1])
+    with routes() as taken:
+        second = first._lazy_clone().index_add_(0, index, torch.ones(1))
+    assert only_strew(taken)
+    assert (first.tolist(), second.tolist()) == ([0, 0], [0, 1])
 
 
 def test_where_values_differ_from_pytorchs():
@@ -175,7 +198,7 @@ def test_a_large_result_is_an_ordinary_tensor():
     assert result.resize_(60_000, 64)[:50_000].eq(1).all()
 
 
-@pytest.mark.usefixtures("no_small_route")
+@pytest.mark.usefixtures("no_small_route", "with_and_without_gate")
 class TestAlongsidePytorchsFeatures:
     index = torch.tensor([2, 0, 2])
 
@@ -228,6 +251,7 @@ class TestAlongsidePytorchsFeatures:
         assert len(graphs) == 1
 
 
+@pytest.mark.usefixtures("no_gate")
 def test_a_lack_of_memory_is_an_error_and_not_other_bits(monkeypatch):
     def refuse(*_):
         raise MemoryError("no memory for 9 bytes of scratch")

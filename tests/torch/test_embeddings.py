@@ -5,7 +5,7 @@ import torch
 from comparing import FLOATS, assert_same_bits, assert_same_layout, routes
 from torch.nn import functional
 
-pytestmark = pytest.mark.usefixtures("no_small_route")
+pytestmark = pytest.mark.usefixtures("no_small_route", "with_and_without_gate")
 
 WORDS, WIDTH = 7, 5
 OFFSETS = torch.tensor([0, 4, 4, 5, 21])

@@ -8,12 +8,13 @@ import pytest
 import torch
 from comparing import DTYPES, HALVES, assert_same_bits, assert_same_layout, only_strew, routes
 
-from strew.torch import _drop_in
+from strew.torch import _gate
 
 OTHER_DTYPES = (torch.uint16, torch.uint64, torch.float8_e4m3fn)
 SCALARS = (1, 2, True, -1, 2.5, 300, 1e6, 1e300, 2**40, math.inf, math.nan, 1j, 2 + 0j)
 REDUCTIONS = ("sum", "prod", "mean", "amin", "amax")
 OTHER_REDUCTIONS = ("add", "multiply", "min", "max", "SUM", "assign")
+SEEDS = 1500
 AWKWARD = (0.0, -0.0, 0.1, -0.7, 3.3, 100.0, 1e4, -1e4)
 
 
@@ -206,29 +207,32 @@ def outcomes(operator, count, mistakes, values):
 
 @pytest.mark.usefixtures("no_small_route")
 @pytest.mark.parametrize("operator", OPERATORS)
-def test_errors_and_strides_are_pytorchs(operator):
+def test_errors_and_strides_are_pytorchs(operator, monkeypatch):
     # Such small whole numbers are exact in every type, so that values can be compared too.
-    job = (operator, 1500, 0.05, (1, 1, 2))
+    job = (operator, SEEDS, 0.05, (1, 1, 2))
     expected = outcomes(*job)
-    with routes() as taken:
-        actual = outcomes(*job)
-    for seed, (ours, theirs) in enumerate(zip(actual, expected, strict=True)):
-        if torch.is_tensor(theirs) and torch.is_tensor(ours):
-            assert_same_layout(ours, theirs)
-            torch.testing.assert_close(ours, theirs, equal_nan=True, msg=f"seed {seed}")
-        else:
-            assert ours == theirs, f"seed {seed}"
-    assert taken[operator.__name__, "strew"] > 200
-    assert sum(not torch.is_tensor(result) for result in expected) > 100
+    for has_gate in (_gate.is_available(), False):
+        monkeypatch.setattr(_gate, "is_available", lambda has_gate=has_gate: has_gate)
+        with routes() as taken:
+            actual = outcomes(*job)
+        for seed, (ours, theirs) in enumerate(zip(actual, expected, strict=True)):
+            if torch.is_tensor(theirs) and torch.is_tensor(ours):
+                assert_same_layout(ours, theirs)
+                if not torch.equal(ours, theirs):
+                    torch.testing.assert_close(ours, theirs, equal_nan=True, msg=f"seed {seed}")
+            else:
+                assert ours == theirs, f"seed {seed}"
+        assert taken[operator.__name__, "strew"] > SEEDS // 8
+    assert sum(not torch.is_tensor(result) for result in expected) > SEEDS // 15
 
 
 @pytest.mark.parametrize("operator", OPERATORS)
-def test_the_small_route_never_changes_a_bit(operator, monkeypatch):
+def test_the_gate_never_changes_a_bit(operator, monkeypatch):
     job = (operator, 600, 0, AWKWARD)
     with routes() as taken:
         routed = outcomes(*job)
     assert taken[operator.__name__, "pytorch"] > 0
-    monkeypatch.setattr(_drop_in, "_SMALL_ELEMENTS", 0)
+    monkeypatch.setattr(_gate, "is_available", lambda: False)
     with routes():
         forced = outcomes(*job)
     for ours, theirs in zip(routed, forced, strict=True):
@@ -252,7 +256,7 @@ def test_products_of_halves_by_one_element(dtype, include_self, width):
     assert_same_bits(actual, expected.to(dtype))
 
 
-@pytest.mark.usefixtures("no_small_route")
+@pytest.mark.usefixtures("no_small_route", "with_and_without_gate")
 @pytest.mark.parametrize(
     "call",
     [

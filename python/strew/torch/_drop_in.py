@@ -1,8 +1,6 @@
 """Registers strew in place of PyTorch's kernels, and routes each call to one or the other."""
 
 import contextlib
-import ctypes
-import enum
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -13,31 +11,23 @@ from torch import Tensor
 
 import strew
 from strew.torch import _embeddings, _gate, _jobs, _runtime
-from strew.torch._gate import Rule, Unit
+from strew.torch._gate import Form, Rule, Unit
 
 # Below this many elements, preparing a strew call from Python costs more than it can save.
-_SMALL_ELEMENTS = 32768
-
-
-class _Form(enum.Enum):
-    NEW = enum.auto()  # It returns a contiguous tensor.
-    CLONE = enum.auto()  # PyTorch clones the data with its layout, and calls the in-place form.
-    IN_PLACE = enum.auto()
-    OUT = enum.auto()
-
+_SMALL_ELEMENTS = {"CPU": 500_000, "CUDA": 32768}
 
 _Translator = Callable[..., _jobs.Job | None]
 
 
 class _Operator(NamedTuple):
     translate: _Translator
-    forms: dict[str, _Form]
-    rule: Rule | None  # Without one, PyTorch's kernel never has strew's bits for certain.
+    forms: dict[str, Form]
+    rule: Rule
     keys: tuple[str, ...] = ("CPU", "CUDA")
 
 
-def _forms(name: str) -> dict[str, _Form]:
-    return {name: _Form.NEW, f"{name}_": _Form.IN_PLACE, f"{name}.out": _Form.OUT}
+def _forms(name: str) -> dict[str, Form]:
+    return {name: Form.NEW, f"{name}_": Form.IN_PLACE, f"{name}.out": Form.OUT}
 
 
 _SCATTERS = ("src", "value", "reduce", "value_reduce")
@@ -46,23 +36,23 @@ _SCATTERS = ("src", "value", "reduce", "value_reduce")
 _OPERATORS = {
     "scatter": _Operator(
         _jobs.scatter,
-        {f"scatter.{kind}": _Form.NEW for kind in _SCATTERS}
-        | {f"scatter_.{kind}": _Form.IN_PLACE for kind in _SCATTERS}
-        | {f"scatter.{kind}_out": _Form.OUT for kind in _SCATTERS},
+        {f"scatter.{kind}": Form.NEW for kind in _SCATTERS}
+        | {f"scatter_.{kind}": Form.IN_PLACE for kind in _SCATTERS}
+        | {f"scatter.{kind}_out": Form.OUT for kind in _SCATTERS},
         Rule(Unit.ELEMENT, "assign"),
     ),
     "scatter_add": _Operator(_jobs.scatter_add, _forms("scatter_add"), Rule(Unit.ELEMENT, "add")),
     "scatter_reduce": _Operator(
         _jobs.scatter_reduce,
         {
-            "scatter_reduce.two": _Form.NEW,
-            "scatter_reduce_.two": _Form.IN_PLACE,
-            "scatter_reduce.two_out": _Form.OUT,
+            "scatter_reduce.two": Form.NEW,
+            "scatter_reduce_.two": Form.IN_PLACE,
+            "scatter_reduce.two_out": Form.OUT,
         },
         Rule(Unit.ELEMENT, "add"),
     ),
     "gather": _Operator(
-        _jobs.gather, {"gather": _Form.NEW, "gather.out": _Form.OUT}, Rule(Unit.ELEMENT)
+        _jobs.gather, {"gather": Form.NEW, "gather.out": Form.OUT}, Rule(Unit.ELEMENT)
     ),
     "index_add": _Operator(_jobs.index_add, _forms("index_add"), Rule(Unit.SLICE, "add")),
     "index_reduce": _Operator(_jobs.index_reduce, _forms("index_reduce"), Rule(Unit.SLICE, "add")),
@@ -72,45 +62,44 @@ _OPERATORS = {
     "index_fill": _Operator(
         _jobs.index_fill,
         {
-            "index_fill.int_Scalar": _Form.CLONE,
-            "index_fill.int_Tensor": _Form.CLONE,
-            "index_fill_.int_Scalar": _Form.IN_PLACE,
-            "index_fill_.int_Tensor": _Form.IN_PLACE,
+            "index_fill.int_Scalar": Form.CLONE,
+            "index_fill.int_Tensor": Form.CLONE,
+            "index_fill_.int_Scalar": Form.IN_PLACE,
+            "index_fill_.int_Tensor": Form.IN_PLACE,
         },
-        Rule(Unit.SLICE),
+        Rule(Unit.SLICE, "assign"),
     ),
     "index_select": _Operator(
         _jobs.index_select,
-        {"index_select": _Form.NEW, "index_select.out": _Form.OUT},
+        {"index_select": Form.NEW, "index_select.out": Form.OUT},
         Rule(Unit.SLICE),
     ),
     "index": _Operator(
         _jobs.index_get,
-        {"index.Tensor": _Form.NEW, "index.Tensor_out": _Form.OUT},
+        {"index.Tensor": Form.NEW, "index.Tensor_out": Form.OUT},
         Rule(Unit.SUBSCRIPT),
     ),
     "index_put": _Operator(
         _jobs.index_put,
-        {"index_put": _Form.CLONE, "_index_put_impl_": _Form.IN_PLACE},
+        {"index_put": Form.CLONE, "_index_put_impl_": Form.IN_PLACE},
         Rule(Unit.SUBSCRIPT, "assign", races=True),
     ),
     "embedding_backward": _Operator(
         _embeddings.embedding_backward,
-        {"embedding_dense_backward": _Form.NEW},
-        Rule(Unit.ROW, "add"),
+        {"embedding_dense_backward": Form.NEW},
+        Rule(Unit.TOKEN, "add"),
         keys=("CPU",),
     ),
     "embedding_bag_backward": _Operator(
         _embeddings.embedding_bag_backward,
-        {"_embedding_bag_dense_backward": _Form.NEW},
-        None,
+        {"_embedding_bag_dense_backward": Form.NEW},
+        Rule(Unit.BAGGED_TOKEN, "add"),
         keys=("CPU",),
     ),
 }
 
 _counts = {name: {"strew": 0, "pytorch": 0} for name in _OPERATORS}
-_passed = {name: ctypes.c_int64() for name in _OPERATORS}  # The gates count their own calls.
-_uncounted = ctypes.c_int64()
+_gate_counts = {name: _gate.Counts() for name in _OPERATORS}
 _replaced: dict[str, contextlib.ExitStack] = {}  # The keys are dispatch keys.
 _switching = threading.Lock()
 
@@ -126,13 +115,13 @@ def _shares_storage(tensor: Tensor, arguments: Sequence[Any]) -> bool:
 
 
 def _destination(
-    form: _Form, job: _jobs.Job, arguments: Sequence[Any], out: Tensor | None
+    form: Form, job: _jobs.Job, arguments: Sequence[Any], out: Tensor | None
 ) -> Tensor | None:
     """The tensor to write, or None where PyTorch may refuse it or warn."""
     data: Tensor = arguments[0]
-    if form is _Form.NEW:
+    if form is Form.NEW:
         return _runtime.new_result(job.shape, data)
-    if form is _Form.CLONE:
+    if form is Form.CLONE:
         return _runtime.new_result_like(data)
     if out is None:
         return None if _shares_storage(data, arguments[1:]) else data
@@ -146,7 +135,7 @@ def _destination(
 
 def _try_strew(
     translate: _Translator,
-    form: _Form,
+    form: Form,
     arguments: Sequence[Any],
     keywords: dict[str, Any],
     out: Tensor | None,
@@ -159,7 +148,7 @@ def _try_strew(
     result = _destination(form, job, arguments, out)
     if result is None:
         return None
-    is_new = form is _Form.NEW or form is _Form.CLONE
+    is_new = form is Form.NEW or form is Form.CLONE
     if job.data is not None:
         data = job.data
     try:
@@ -175,7 +164,7 @@ def _try_strew(
     return result
 
 
-def _kernel(name: str, form: _Form, original: Any) -> Any:
+def _kernel(name: str, form: Form, original: Any) -> Any:
     translate, counts = _OPERATORS[name].translate, _counts[name]
 
     def kernel(keys: Any, *arguments: Any, out: Tensor | None = None, **keywords: Any) -> Any:
@@ -185,7 +174,7 @@ def _kernel(name: str, form: _Form, original: Any) -> Any:
             if result is not None:
                 counts["strew"] += 1
                 return result
-            if form is not _Form.CLONE:  # That form comes back here, and is counted as in place.
+            if form is not Form.CLONE:  # That form comes back here, and is counted as in place.
                 counts["pytorch"] += 1
             if out is not None:
                 keywords["out"] = out
@@ -209,9 +198,9 @@ def _replace_kernels(key: str) -> contextlib.ExitStack:
                 original = torch.library.get_kernel(f"aten::{overload}", key)
                 kernel = _kernel(name, form, original)
                 library.impl(overload, kernel, key, with_keyset=True, allow_override=True)
-                if gates and rule:
-                    passed = _uncounted if form is _Form.CLONE else _passed[name]
-                    gates.add(overload, original, rule, _SMALL_ELEMENTS, passed)
+                if gates:
+                    small = _SMALL_ELEMENTS[key]
+                    gates.add(overload, original, rule, form, small, _gate_counts[name])
         return undo.pop_all()
 
 
@@ -258,6 +247,6 @@ def enabled(*, cuda: bool = False) -> Iterator[None]:
 def stats() -> dict[str, dict[str, int]]:
     """For each operator, how many calls went to `"strew"` and to `"pytorch"` while enabled."""
     return {
-        name: counts | {"pytorch": counts["pytorch"] + _passed[name].value}
+        name: {route: n + getattr(_gate_counts[name], route) for route, n in counts.items()}
         for name, counts in _counts.items()
     }

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 
 import strew
-from strew.torch._aten import widened
 from strew.torch._jobs import FLOATS, INDEX_TYPES, Job
+from strew.torch._runtime import run_into_new
 
 _SUM, _MEAN = 0, 1  # These are ATen's numbers for a bag's modes.
 
@@ -56,10 +56,10 @@ def embedding_bag_backward(
     if weights is not None and (mode != _SUM or weights.dtype != grad.dtype):
         return None
     if mode == _MEAN:
-        if bag_sizes.dim() != 1 or len(bag_sizes) < len(grad):
+        if bag_sizes.dim() != 1 or bags.dim() != 1 or bags.dtype not in INDEX_TYPES:
             return None
-        # A size need not fit a half.
-        grad = (widened(grad) / bag_sizes[: len(grad), None].clamp(min=1)).to(grad.dtype)
+        shares = bag_sizes.double().reciprocal().to(grad.dtype)
+        weights = run_into_new(strew.gather, shares, bags, **_SKIP_PADDING)
     arguments = (bags, _tokens(indices, padding_idx), words, weights)
     shape = (words, grad.shape[1])
     return Job(strew.propagate, arguments, _SKIP_PADDING, shape, len(indices) * shape[1], grad)

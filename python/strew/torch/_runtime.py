@@ -5,8 +5,6 @@ negation or conjugation.
 """
 
 import ctypes
-import mmap
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -15,12 +13,8 @@ from torch import Tensor
 
 from strew import _core
 
-_HUGE_PAGE_BYTES = 2 << 20
-
 # A lookup in PyTorch's extension module also searches the libraries that it depends on.
 native = ctypes.CDLL(torch._C.__file__)
-_madvise = native.madvise
-_madvise.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
 
 
 def address_of(name: str) -> int:
@@ -31,11 +25,8 @@ _core._use_torch_threads(address_of("torch_parallel_for"), address_of("torch_get
 
 
 def _on_huge_pages(tensor: Tensor) -> Tensor:
-    """PyTorch's allocator hands out fresh small pages, whose faults cost more than the call."""
-    if tensor.nbytes >= 2 * _HUGE_PAGE_BYTES and tensor.is_cpu and sys.platform == "linux":
-        skipped = -tensor.data_ptr() % _HUGE_PAGE_BYTES
-        length = (tensor.nbytes - skipped) // _HUGE_PAGE_BYTES * _HUGE_PAGE_BYTES
-        _madvise(tensor.data_ptr() + skipped, length, mmap.MADV_HUGEPAGE)  # A refusal does no harm.
+    if tensor.is_cpu:
+        _core._advise_huge_pages(tensor.data_ptr(), tensor.nbytes)
     return tensor
 
 
