@@ -21,7 +21,7 @@ SPECIALIZED int64_t T(scalar_lines)(strew_combine combine, bool by_position, int
       uint64_t row = (uint64_t)u.keys[i + j] - (uint64_t)u.first_key;
       if (!by_position && is_outside(row, u.key_count)) return i + j;
       char *value = u.values.at + (by_position ? u.positions[i + j] : i + j) * value_stride;
-      T(meet)(combine, u.cells.at + (int64_t)row * cell_stride, value);
+      T(meet)(combine, (char *)strew_row_address(u.cells.at, row, cell_stride), value);
     }
   }
   return i;
