@@ -8,6 +8,12 @@ target_link_libraries(strew_test_support PUBLIC strew_private m)
 if(CMAKE_C_FLAGS MATCHES "-fsanitize=thread|-fprofile-arcs")
   target_compile_options(strew_test_support PRIVATE -O2 -fno-sanitize=thread -fno-profile-arcs -fno-test-coverage)
 endif()
+# A sanitizer makes the kernels take longer to optimise than to run.
+foreach(isa baseline avx2 avx512)
+  if(CMAKE_C_FLAGS MATCHES "-fsanitize=" AND TARGET strew_kernels_${isa})
+    target_compile_options(strew_kernels_${isa} PRIVATE -O0)
+  endif()
+endforeach()
 
 # A user's module that holds the static library, for the tests to unload.
 add_library(strew_plugin MODULE plugin/plugin.c)
