@@ -18,7 +18,7 @@ from torch.nn import functional
 
 import strew.torch
 
-ELEMENTS = (8_000, 50_000, 300_000, 2_000_000)
+ELEMENTS = (8_000, 70_000, 300_000, 2_000_000)
 WIDTHS = (1, 4, 64, 1024)
 LAYOUTS = ("rows", "columns", "transposed", "strided")
 LONG_SECONDS, TOLERANCE = 50e-6, 1.2
@@ -137,7 +137,7 @@ def sweep_table(pattern: str, shrink: int, rounds: int) -> str:
         seconds = measure(calls, rounds)
         # Among so many, some meet a slow spell of the machine.
         slow = {name: calls[name] for name, (off, on) in seconds.items() if on > TOLERANCE * off}
-        for name, (off, on) in (seconds | measure(slow, 3 * rounds)).items():
+        for name, (off, on) in (seconds | measure(slow, 9 * rounds)).items():
             print(f"{name}: {shape}  {off * 1e6:.0f}  {on * 1e6:.0f}  {off / on:.2f}x", flush=True)
             if off >= LONG_SECONDS:
                 ratios[name].append((off / on, shape))

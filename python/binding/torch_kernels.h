@@ -16,6 +16,7 @@ typedef enum form { FORM_NEW, FORM_CLONE, FORM_IN_PLACE, FORM_OUT } form;
 typedef struct overload {
   int unit, form;
   char reduce[8]; /* An argument may override it. It is empty for a read. */
+  int races;      /* PyTorch's threads share the colliding updates of a large call. */
   int argument_count;
   struct {
     int index, values, reduce, include_self, alpha, accumulate;

@@ -79,17 +79,22 @@ bool read_stack_tensor(const torch_value *value, bool is_written, stack_tensor *
   return result->storage != NULL;
 }
 
-bool is_row_major_on_stack(const torch_value *value) {
+stack_layout layout_on_stack(const torch_value *value) {
+  stack_layout layout = {true, true, false};
   stack_tensor given;
   const int64_t *steps;
-  if (!read_stack_shape(value, &given) || abi.strides(value, &steps)) return true;
-  int64_t span = 0;
+  if (!read_stack_shape(value, &given) || abi.strides(value, &steps)) return layout;
+  int64_t span = 0, count = 1;
   for (int d = given.tensor.rank - 1; d >= 0; d--) {
+    const int64_t length = given.tensor.shape[d];
+    layout.is_packed &= length == 1 || steps[d] == count;
+    layout.is_broadcast |= length > 1 && steps[d] == 0;
+    count *= length;
     if (steps[d] == 0) continue;
-    if (steps[d] < span) return false;
-    span = given.tensor.shape[d] * steps[d];
+    layout.is_row_major &= steps[d] >= span;
+    span = length * steps[d];
   }
-  return true;
+  return layout;
 }
 
 /* ---- Results ---- */

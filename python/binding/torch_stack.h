@@ -24,8 +24,14 @@ bool read_stack_shape(const torch_value *value, stack_tensor *result);
  * describe. */
 bool read_stack_tensor(const torch_value *value, bool is_written, stack_tensor *result);
 
-/* Whether a tensor's axes lie in memory in their own order, broadcast ones aside. */
-bool is_row_major_on_stack(const torch_value *value);
+typedef struct stack_layout {
+  bool is_row_major; /* The axes lie in memory in their own order, broadcast ones aside. */
+  bool is_packed;    /* They do so with no gaps, and none is broadcast. */
+  bool is_broadcast;
+} stack_layout;
+
+/* What is not a tensor counts as packed. */
+stack_layout layout_on_stack(const torch_value *value);
 
 /* A new tensor on the CPU. All zeros but the type means that none has been made. */
 typedef struct stack_result {

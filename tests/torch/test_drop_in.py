@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 import torch
@@ -11,6 +12,7 @@ from comparing import assert_same_bits, only_strew, routes
 import strew
 import strew.torch
 from strew._probe import probe
+from strew.torch import _gate
 
 
 def strew_is_on():
@@ -41,7 +43,7 @@ def test_cuda_kernels_are_replaced_only_on_request():
 
     with strew.torch.enabled():
         with strew.torch.enabled(cuda=True):
-            assert replaced() == {"CPU", "CUDA"}
+            assert replaced() == ({"CPU", "CUDA"} if torch.backends.cuda.is_built() else {"CPU"})
         assert replaced() == {"CPU"}
     assert replaced() == set()
 
@@ -123,6 +125,33 @@ def test_stats_count_each_call_once():
     }
 
 
+def test_large_calls_that_pytorch_does_as_fast():
+    """The bits are those of strew's kernels, whichever is chosen."""
+    count, length = 40_000, 300_000
+    index, flags = torch.randint(50, (count,)), torch.rand(count, 2) < 0.5
+    lines, cells = torch.randn(4, count), torch.randint(50, (count, 4))
+    calls = [
+        ("pytorch", "index", lambda: lines.T.contiguous()[:, :2][flags]),
+        ("strew", "index", lambda: lines.T[:, :2].contiguous()[flags]),
+        ("pytorch", "scatter_add", lambda: torch.ones(4, 50).T.scatter_add_(0, cells, lines.T)),
+        ("strew", "scatter_add", lambda: torch.ones(50, 4).scatter_add_(0, cells, lines.T)),
+        ("pytorch", "index_add", lambda: torch.ones(4, 50).index_add_(1, index, lines)),
+        ("strew", "index_add", lambda: torch.ones(4, 50).half().index_add_(1, index, lines.half())),
+        ("pytorch", "index_select", lambda: lines.view(-1, 64).index_select(0, index[:999])),
+        ("strew", "index_select", lambda: lines.view(-1, 4).index_select(0, index)),
+        ("pytorch", "scatter", lambda: torch.ones(length).scatter_(0, index, lines[0])),
+        ("strew", "index_copy", lambda: torch.ones(length).index_copy_(0, index, lines[0])),
+    ]
+    torch.set_num_threads(3)
+    for route, name, call in calls:
+        with routes() as taken:
+            actual = call()
+        assert taken[name, route] == 1, name
+        with mock.patch.object(_gate, "is_available", lambda: False), routes() as taken:
+            assert_same_bits(actual, call())
+        assert only_strew(taken)
+
+
 def test_a_call_keeps_no_reference():
     data, index, out = torch.zeros(3), torch.tensor([2, 0]), torch.empty(2)
     with routes() as taken:
@@ -192,10 +221,10 @@ def test_indices_above_strews_rank_limit_go_to_pytorch():
 
 def test_a_large_result_is_an_ordinary_tensor():
     with routes() as taken:
-        result = torch.ones(2, 64).index_select(0, torch.zeros(50_000, dtype=torch.int64))
+        result = torch.ones(2, 64).index_select(0, torch.zeros(150_000, dtype=torch.int64))
     assert only_strew(taken)
     assert (result._version, result._base, result.storage_offset()) == (0, None, 0)
-    assert result.resize_(60_000, 64)[:50_000].eq(1).all()
+    assert result.resize_(160_000, 64)[:150_000].eq(1).all()
 
 
 @pytest.mark.usefixtures("no_small_route", "with_and_without_gate")
