@@ -33,32 +33,33 @@ class Groups(NamedTuple):
     allow_negative: bool = False
     order: str = "exact"
 
-    @property
-    def labels_elements(self) -> bool:
+    def labels_elements(self) -> bool:  # PyTorch 2.10 cannot compile a tuple's property.
         return isinstance(self.labels, Tensor) and self.labels.dim() > 1
 
     def reduce(self, src: Tensor, reduce: str = "add", fill: int = 0) -> Tensor:
-        operator = operators.reduce_elements if self.labels_elements else operators.segment_reduce
+        operator = operators.reduce_elements if self.labels_elements() else operators.segment_reduce
         result: Tensor = operator(src, *self[:3], reduce, fill, *self[3:])
         return result
 
     def locate(self, src: Tensor, reduce: str) -> tuple[Tensor, Tensor]:
         """The minima or maxima, and their positions."""
         operator = (
-            operators.reduce_elements_arg if self.labels_elements else operators.segment_reduce_arg
+            operators.reduce_elements_arg
+            if self.labels_elements()
+            else operators.segment_reduce_arg
         )
         both: tuple[Tensor, Tensor] = operator(src, *self[:3], reduce, 0, *self[3:])
         return both
 
     def spread(self, groups: Tensor, fill: int = 0) -> Tensor:
-        operator = operators.gather_elements if self.labels_elements else operators.gather_slices
+        operator = operators.gather_elements if self.labels_elements() else operators.gather_slices
         result: Tensor = operator(groups, self.labels, self.axis, fill, *self[3:])
         return result
 
     def counts(self, length: int, like: Tensor) -> Tensor:
         """The size of each group, shaped to broadcast against a tensor of the rank of `like`."""
         one = torch.ones((), dtype=torch.int64, device=like.device)
-        if isinstance(self.labels, Tensor) and self.labels_elements:
+        if isinstance(self.labels, Tensor) and self.labels_elements():
             return self.reduce(one.expand_as(self.labels))
         return along(self._replace(axis=0).reduce(one.expand(length)), self.axis, like.dim())
 
@@ -70,7 +71,7 @@ class Groups(NamedTuple):
 
     def is_kept(self, like: Tensor) -> Tensor:
         is_kept = self.keys(like.device) >= 0
-        return is_kept if self.labels_elements else along(is_kept, self.axis, like.dim())
+        return is_kept if self.labels_elements() else along(is_kept, self.axis, like.dim())
 
 
 def _take(data: Tensor, keys: Tensor) -> Tensor:

@@ -204,6 +204,15 @@ def _replace_kernels(key: str) -> contextlib.ExitStack:
         return undo.pop_all()
 
 
+def _refill_mallocs_cache() -> None:
+    """Registering kernels uses up the small blocks that glibc keeps for each thread.
+
+    The scraps left by aligning a tensor would go there, and keep its memory from being reused once
+    it is freed. The next dozen large results would then each pay for fresh pages.
+    """
+    _ = [torch.UntypedStorage(size, device="cpu") for size in range(128)]
+
+
 def _switch(keys: set[str]) -> set[str]:
     """Replaces the kernels of exactly these dispatch keys, and returns the previous ones."""
     with _switching:
@@ -212,11 +221,13 @@ def _switch(keys: set[str]) -> set[str]:
             _replaced.pop(key).close()
         for key in keys - previous:
             _replaced[key] = _replace_kernels(key)
+            _refill_mallocs_cache()
         return previous
 
 
 def _keys(cuda: bool) -> set[str]:
-    return {"CPU", "CUDA"} if cuda else {"CPU"}
+    # A PyTorch that was built without CUDA has no such kernels to replace.
+    return {"CPU", "CUDA"} if cuda and torch.backends.cuda.is_built() else {"CPU"}
 
 
 def enable(*, cuda: bool = False) -> None:
