@@ -2,6 +2,7 @@
 
 #include "dlpack.h"
 #include "ndarray.h"
+#include "torch_stack.h"
 #include "torch_tensor.h"
 
 /* Returns the memory of `made`, if the core may treat it as that of `result`. */
@@ -48,6 +49,13 @@ static void *add_result(call *c, const strew_tensor *result) {
     PyObject *shape = integer_tuple(result->rank, result->shape);
     return add_torch_result(c, PyObject_CallFunction(c->mode.allocate, "Ni", shape, !has_data_type),
                             result);
+  }
+  if (c->mode.is_torch_kernel && is_on_cpu(&c->data)) {
+    PyObject *model = has_data_type ? c->args[ARG_DATA] : NULL;
+    void *memory = add_torch_result(c, new_ordinary_torch_tensor(model, result), result);
+    size_t bytes = (size_t)element_count(result) * (size_t)strew_dtype_bytes(result->dtype);
+    if (memory) advise_huge_pages(memory, bytes);
+    return memory;
   }
   if (!is_on_cpu(&c->data) && !c->torch_gpu.guard) return add_gpu_result(c, descr, result);
   if (c->data.torch_tensor) {

@@ -161,7 +161,8 @@ static PyObject *new_gpu_tensor(PyObject *dtype, const strew_tensor *like) {
 }
 
 /* PyTorch has the same name for each type of number as strew has. */
-static PyObject *torch_dtype_of(strew_dtype dtype) {
+static PyObject *torch_dtype_of(PyObject *model, strew_dtype dtype) {
+  if (model) return PyObject_GetAttr(model, torch.dtype);
   if (dtype == STREW_INT64) return Py_NewRef(torch.int64);
   PyObject *module = PyImport_ImportModule("torch");
   PyObject *found = module ? get_attribute(module, strew_dtype_name(dtype)) : NULL;
@@ -169,8 +170,15 @@ static PyObject *torch_dtype_of(strew_dtype dtype) {
   return found;
 }
 
+PyObject *new_ordinary_torch_tensor(PyObject *model, const strew_tensor *like) {
+  PyObject *dtype = torch_dtype_of(model, like->dtype);
+  PyObject *tensor = dtype ? new_dense_tensor(torch.empty_on_cpu, dtype, like) : NULL;
+  Py_XDECREF(dtype);
+  return tensor;
+}
+
 PyObject *new_torch_tensor(PyObject *model, PyArray_Descr *descr, const strew_tensor *like) {
-  PyObject *dtype = model ? PyObject_GetAttr(model, torch.dtype) : torch_dtype_of(like->dtype);
+  PyObject *dtype = torch_dtype_of(model, like->dtype);
   if (!dtype) return NULL;
   PyObject *tensor = like->device.type == STREW_CPU ? new_cpu_tensor(dtype, descr, like)
                                                     : new_gpu_tensor(dtype, like);

@@ -25,6 +25,9 @@ bool describe_simple_torch_tensor(references *held, PyObject *tensor, operand *r
  * it. */
 PyObject *new_torch_tensor(PyObject *model, PyArray_Descr *descr, const strew_tensor *like);
 
+/* The same on the CPU, but a large tensor's memory is PyTorch's too, so it can be resized. */
+PyObject *new_ordinary_torch_tensor(PyObject *model, const strew_tensor *like);
+
 bool bump_torch_version(PyObject *tensor);
 
 #endif

@@ -56,12 +56,13 @@ class Groups(NamedTuple):
         result: Tensor = operator(groups, self.labels, self.axis, fill, *self[3:])
         return result
 
-    def counts(self, length: int, like: Tensor) -> Tensor:
+    def counts(self, length: int, like: Tensor, fill: int = 0) -> Tensor:
         """The size of each group, shaped to broadcast against a tensor of the rank of `like`."""
-        one = torch.ones((), dtype=torch.int64, device=like.device)
         if isinstance(self.labels, Tensor) and self.labels_elements():
-            return self.reduce(one.expand_as(self.labels))
-        return along(self._replace(axis=0).reduce(one.expand(length)), self.axis, like.dim())
+            shape = list(self.labels.shape)
+        else:
+            shape = [length if axis == self.axis else 1 for axis in range(like.dim())]
+        return self.reduce(torch.ones(shape, dtype=torch.int64, device=like.device), "add", fill)
 
     def keys(self, device: torch.device) -> Tensor:
         if isinstance(self.labels, Plan):
@@ -84,18 +85,25 @@ def aligned(weights: Tensor, rank: int) -> Tensor:
 
 
 def _save(ctx: Any, *items: Tensor | Plan | None) -> None:
-    ctx.plans = [item if isinstance(item, Plan) else None for item in items]
-    ctx.save_for_backward(*(None if isinstance(item, Plan) else item for item in items))
+    ctx.plans = None
+    if Plan in map(type, items):
+        ctx.plans = [item if type(item) is Plan else None for item in items]
+        items = tuple([None if type(item) is Plan else item for item in items])
+    ctx.save_for_backward(*items)
 
 
-def _saved(ctx: Any) -> list[Any]:
+def _saved(ctx: Any) -> Sequence[Any]:
+    if ctx.plans is None:
+        return ctx.saved_tensors  # type: ignore[no-any-return]
     return [plan or tensor for plan, tensor in zip(ctx.plans, ctx.saved_tensors, strict=True)]
 
 
 def _per_member(grad: Tensor, counts: Tensor) -> Tensor:
-    """A count need not fit a half."""
+    """No count is 0. One need not fit a half."""
+    if grad.dtype in (torch.float32, torch.float64) and not counts.is_floating_point():
+        return grad / counts
     wide = widened(grad)
-    return (wide / counts.clamp(min=1).to(wide.dtype)).to(grad.dtype)
+    return (wide / counts.to(wide.dtype)).to(grad.dtype)
 
 
 # ---- Reductions and gathers ----
@@ -133,9 +141,9 @@ def _src_grad(grad: Tensor, src: Any, groups: Groups, length: int, reduce: str) 
     if reduce == "add":
         return groups.spread(grad)
     if reduce == "mean":
-        return groups.spread(_per_member(grad, groups.counts(length, grad)))
+        return groups.spread(_per_member(grad, groups.counts(length, grad, 1)))
     if reduce == "var":
-        factors = groups.spread(_per_member(2 * grad, groups.counts(length, grad)))
+        factors = groups.spread(_per_member(2 * grad, groups.counts(length, grad, 1)))
         return factors.mul_(groups.spread(-groups.reduce(src, "mean")).add_(src))
     if reduce == "assign":
         lines, ordinals = groups._replace(axis=0), torch.arange(1, length + 1, device=grad.device)
@@ -164,7 +172,7 @@ def _segments_backward(ctx: Any, grad: Tensor) -> Gradients:
     groups = Groups(index, grad.shape[ctx.axis], ctx.axis, *ctx.rule)
     if totals is None:
         return _src_grad(grad, src, groups, ctx.length, ctx.reduce), *[None] * 8
-    shares = groups.spread(torch.where(totals == -torch.inf, 0, -totals)).add_(src).exp_()
+    shares = groups.spread((-totals).nan_to_num(torch.nan, 0, -torch.inf)).add_(src).exp_()
     return groups.spread(grad).mul_(shares), *[None] * 8
 
 
@@ -332,7 +340,7 @@ def _propagate_backward(ctx: Any, grad: Tensor, *_: Any) -> Gradients:
     weights = None if given is None else aligned(given, grad.dim())
     needs = (ctx.needs_input_grad[0], given is not None and ctx.needs_input_grad[4])
     if ctx.reduce == "mean":
-        grad = _per_member(grad, along(edges.counts(grad), 0, grad.dim()))
+        grad = _per_member(grad, along(edges.counts(grad).clamp(min=1), 0, grad.dim()))
     if positions is not None:
         x_grad, weights_grad = _winner_gradients(grad, x, weights, edges, positions, needs)
     elif ctx.reduce in ("add", "mean"):

@@ -114,9 +114,19 @@ def _run(function: Any, arguments: tuple[Any, ...], options: tuple[Any, ...], **
 
 
 def _segment_reduce(
-    src: Tensor, index: Index, size: int | None, axis: int, reduce: str, *options: Any, **more: Any
+    src: Tensor,
+    index: Index,
+    size: int | None,
+    axis: int,
+    reduce: str,
+    fill: complex,
+    bounds: str,
+    allow_negative: bool,
+    order: str,
+    return_arg: bool = False,
 ) -> Any:
-    return _run(strew.segment_reduce, (src, index, size, reduce, axis), options, **more)
+    arguments = (strew.segment_reduce, src, index, size, reduce, axis, fill, return_arg)
+    return run_into_new(*arguments, bounds=bounds, allow_negative=allow_negative, order=order)
 
 
 def _segment_softmax(
@@ -125,8 +135,17 @@ def _segment_softmax(
     return _run(strew.segment_softmax, (src, index, size, axis), options, log=log)
 
 
-def _gather_slices(data: Tensor, index: Index, axis: int, *options: Any) -> Any:
-    return _run(strew.gather_slices, (data, index, axis), options[:3])
+def _gather_slices(
+    data: Tensor,
+    index: Index,
+    axis: int,
+    fill: complex,
+    bounds: str = "raise",
+    allow_negative: bool = True,
+    _order: str = "exact",
+) -> Any:
+    arguments = (strew.gather_slices, data, index, axis)
+    return run_into_new(*arguments, fill=fill, bounds=bounds, allow_negative=allow_negative)
 
 
 def _propagate(*arguments: Any, **more: Any) -> Any:

@@ -71,6 +71,8 @@ def run_into_new(
     function: Callable[..., Any], data: Tensor, /, *arguments: Any, **options: Any
 ) -> Any:
     """The function's results, in ordinary tensors on the device of `data`."""
+    if type(data) is Tensor and data.is_cpu:
+        return _core._run_in_torch(function, None, data, *arguments, **options)
 
     def allocate(shape: tuple[int, ...], is_int64: bool) -> Tensor:
         return new_result(shape, data, torch.int64 if is_int64 else None)

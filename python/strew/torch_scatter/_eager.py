@@ -166,8 +166,11 @@ def _bad_offsets(length: int) -> ValueError:
     return ValueError(f"indptr must be non-decreasing, and from 0 to {length}")
 
 
-def ranges(src: Tensor, indptr: Tensor, length: int) -> tuple[Plan, int, int] | None:
-    """A Plan for the positions from the first offset to the last, if one serves every lane."""
+def ranges(src: Tensor, indptr: Tensor, length: int | None) -> tuple[Plan, int, int] | None:
+    """A Plan for the positions from the first offset to the last, if one serves every lane.
+
+    The default `length` is the last offset.
+    """
     if not is_immediate(src, indptr) or indptr.numel() == 0:
         return None
     offsets = (
@@ -177,7 +180,9 @@ def ranges(src: Tensor, indptr: Tensor, length: int) -> tuple[Plan, int, int] | 
     )
     if offsets.dim() > 1:
         return None
-    start, stop = int(offsets[0]), int(offsets[-1])
+    ends = offsets[:: max(offsets.shape[0] - 1, 1)].tolist()
+    start, stop = ends[0], ends[-1]
+    length = max(stop, 0) if length is None else length
     if start < 0 or stop > length:
         raise _bad_offsets(length)
     try:
@@ -206,9 +211,10 @@ def reduce_ranges(
     return values, torch.where(positions < 0, length, positions + start if start else positions)
 
 
-def spread_ranges(src: Tensor, indptr: Tensor, length: int) -> Tensor | None:
-    """None means that no Plan covers all `length` positions."""
+def spread_ranges(src: Tensor, indptr: Tensor, out: Tensor | None) -> Tensor | None:
+    """None means that no Plan covers all the positions."""
+    length = None if out is None else out.shape[indptr.dim() - 1]
     found = ranges(src, indptr, length)
-    if found is None or found[2] - found[1] != length:
+    if found is None or found[1] or length not in (None, found[2]):
         return None
     return groups(found[0], indptr.dim() - 1, found[0].size).spread(src)

@@ -110,12 +110,12 @@ def gather_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor
     tensor([5, 5, 7])
     """
     dim = _axis_of(src, indptr)
-    length = _last_offset(indptr) if out is None else out.size(dim)
     if not torch.jit.is_scripting():
         _eager.check_ranges(src, indptr)
-        found = _eager.spread_ranges(src, indptr, length)
+        found = _eager.spread_ranges(src, indptr, out)
         if found is not None:
             return _stored(found, out, dim)
+    length = _last_offset(indptr) if out is None else out.size(dim)
     slots, spare = _slots(src, indptr, length), src.new_zeros(_aten.resized(src, dim, 1))
     members = _groups.spread(torch.cat([spare, src, spare], dim), slots, dim)
     if out is None:
