@@ -163,17 +163,13 @@ def _src_grad(grad: Tensor, src: Any, groups: Groups, length: int, reduce: str) 
 def _save_segments(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     src, index, _, ctx.axis, ctx.reduce, _, *ctx.rule, _ = inputs
     ctx.length = src.shape[ctx.axis]
-    totals = output if ctx.reduce == "logsumexp" else None
-    _save(ctx, None if ctx.reduce in ("add", "mean", "assign") else src, index, totals)
+    _save(ctx, None if ctx.reduce in ("add", "mean", "assign") else src, index)
 
 
 def _segments_backward(ctx: Any, grad: Tensor) -> Gradients:
-    src, index, totals = _saved(ctx)
+    src, index = _saved(ctx)
     groups = Groups(index, grad.shape[ctx.axis], ctx.axis, *ctx.rule)
-    if totals is None:
-        return _src_grad(grad, src, groups, ctx.length, ctx.reduce), *[None] * 8
-    shares = groups.spread((-totals).nan_to_num(torch.nan, 0, -torch.inf)).add_(src).exp_()
-    return groups.spread(grad).mul_(shares), *[None] * 8
+    return _src_grad(grad, src, groups, ctx.length, ctx.reduce), *[None] * 8
 
 
 def _save_positions(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:

@@ -88,8 +88,8 @@ def has_statistics(index: Tensor) -> bool:
     return index.dim() == 1 and not is_recorded() and not _modes.needs_plain()
 
 
-def softmax(src: Tensor, index: Tensor, dim: int, size: int, log: bool) -> Tensor:
-    shares: Tensor = operators.segment_softmax(src, index, size, dim, log, 0, "raise", False)
+def softmax(src: Tensor, index: Tensor, dim: int, size: int) -> Tensor:
+    shares: Tensor = operators.segment_softmax(src, index, size, dim, False, 0, "raise", False)
     # The backward pass needs them, and torch_scatter lets the caller change its result in place.
     return shares.clone() if shares.requires_grad else shares
 

@@ -80,30 +80,33 @@ def counts(src: Tensor, index: Tensor, dim: int, size: int) -> Tensor:
     return _aten.counts(index, dim, size)
 
 
+def _logarithms(sums: Tensor) -> Tensor:
+    """That of 0, for a group that is empty or has only -inf, would make the gradient NaN."""
+    return (sums + (sums == 0).to(sums.dtype)).log()
+
+
+# strew's kernels for the two logarithms are slower than these steps, which also keep the powers for
+# the backward pass.
+
+
 def softmax(src: Tensor, index: Tensor, dim: int, size: int, log: bool) -> Tensor:
     if not torch.jit.is_scripting():
-        if _eager.has_statistics(index):
-            return _eager.softmax(src, index, dim, size, log)
+        if _eager.has_statistics(index) and not log:
+            return _eager.softmax(src, index, dim, size)
     wide = _aten.widened(src)
-    distances = wide - spread(reduce(wide.detach(), index, dim, size, "max"), index, dim)
+    distances = spread(-reduce(wide.detach(), index, dim, size, "max"), index, dim).add_(wide)
     powers = distances.exp()
-    sums = spread(reduce(powers, index, dim, size, "add"), index, dim)
-    return (distances - sums.log() if log else powers / sums).to(src.dtype)
+    sums = reduce(powers, index, dim, size, "add")
+    if log:
+        return spread(-_logarithms(sums), index, dim).add_(distances).to(src.dtype)
+    return (powers / spread(sums, index, dim)).to(src.dtype)
 
 
 def logsumexp(src: Tensor, index: Tensor, dim: int, size: int) -> Tensor:
     wide = _aten.widened(src)
-    if not torch.jit.is_scripting():
-        if _eager.has_statistics(index):
-            # The backward pass needs the result, which the caller may change in place.
-            totals = _eager.reduce(wide, index, dim, size, "logsumexp")
-            return totals.to(src.dtype, copy=totals.requires_grad)
     tops = reduce(wide.detach(), index, dim, size, "max")
-    centres = torch.where(tops.isfinite(), tops, 0.0)
-    sums = reduce((wide - spread(centres, index, dim)).exp(), index, dim, size, "add")
-    # The logarithm of 0 would make the gradient NaN. Such a group is empty, or has only -inf.
-    logarithms = torch.where(sums == 0, 1.0, sums).log()
-    return torch.where(sums == 0, tops, centres + logarithms).to(src.dtype)
+    powers = spread(-tops.nan_to_num(0.0, 0.0, 0.0), index, dim).add_(wide).exp_()
+    return (tops + _logarithms(reduce(powers, index, dim, size, "add"))).to(src.dtype)
 
 
 def variance(src: Tensor, index: Tensor, dim: int, size: int) -> Tensor:

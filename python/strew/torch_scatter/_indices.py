@@ -236,5 +236,6 @@ def scatter_std(
         variances = variances + out / divisors
     # The square root has no derivative at 0, where torch.std takes it to be 0 too.
     is_zero = variances == 0
-    deviations = variances.masked_fill(is_zero, 1).sqrt().masked_fill(is_zero, 0).to(src.dtype)
+    roots = (variances + is_zero.to(variances.dtype)).sqrt()
+    deviations = roots.masked_fill(is_zero, 0).to(src.dtype)
     return deviations if out is None else out.copy_(deviations)
