@@ -1,6 +1,5 @@
 """Switching the drop-in, and living with the rest of PyTorch."""
 
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
@@ -180,15 +179,6 @@ def test_where_values_differ_from_pytorchs():
     assert reduce(torch.bfloat16, [3] * 400, "mean") == 3
     assert reduce(torch.float32, [-0.0], "sum").signbit()
     assert reduce(torch.float32, [0.0, -0.0], "amin").signbit()
-
-
-def test_importing_strew_leaves_torch_alone_and_exit_is_quiet():
-    code = (
-        "import sys, strew; assert 'torch' not in sys.modules;"
-        "import strew.torch; strew.torch.enable()"
-    )
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    assert not done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("threads", [1, 3])

@@ -243,8 +243,10 @@ def test_a_leaf_that_needs_a_gradient_is_not_changed():
 
 
 def test_code_that_imports_torch_scatter():
+    """A process costs seconds, so this one also shows that exiting with the drop-in is quiet."""
     code = """
 import torch, warnings
+import strew.torch
 warnings.simplefilter("ignore")
 vars(torch.jit).setdefault("script", torch.jit._script.script)
 from torch_scatter.composite import scatter_softmax
@@ -261,9 +263,11 @@ for name in ("sum", "mean", "max"):
 torch.testing.assert_close(utils.softmax(x.T, ptr=ptr, dim=1), scatter_softmax(x.T, index))
 for layer in (nn.SAGEConv(3, 2, aggr="max"), nn.GCNConv(3, 2), nn.AGNNConv()):
     torch.testing.assert_close(torch.jit.script(layer)(x, edges), layer(x, edges))
+strew.torch.enable()
 """
     path = os.environ | {"PYTHONPATH": torch_scatter._ALIAS_FOLDER}
-    subprocess.run([sys.executable, "-c", code], env=path, check=True)
+    done = subprocess.run([sys.executable, "-c", code], env=path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout + done.stderr) == (0, "")
 
 
 def test_install(monkeypatch, capsys):

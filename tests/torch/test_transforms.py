@@ -337,6 +337,14 @@ class Attention(torch.nn.Module):
         )
 
 
+class Together(torch.nn.Module):
+    """The newer ONNX exporter takes seconds to start."""
+
+    def forward(self, x, index, indptr):
+        kinds = (Pooling, SizedByValues, Attention)
+        return tuple(out for kind in kinds for out in kind.forward(self, x, index, indptr))
+
+
 def graph_of(rows):
     index = torch.randint(rows - 1, (rows,))
     index[0] = rows - 1
@@ -362,7 +370,8 @@ def to_onnx(module, inputs, dynamo=False):
         warnings.simplefilter("ignore")
         if dynamo:
             sizes = [{0: torch.export.Dim.DYNAMIC}] * 3
-            model = torch.onnx.export(module, inputs, dynamic_shapes=sizes).model_proto
+            program = torch.onnx.export(module, inputs, dynamic_shapes=sizes, optimize=False)
+            model = program.model_proto
         else:
             axes = {name: {0: name} for name in names}
             torch.onnx.export(
@@ -397,10 +406,7 @@ def compile_whole(module, inputs):
             for module in (Pooling, SizedByValues, Attention)
         ),
         *((jit_script, module) for module in (Pooling, SizedByValues)),
-        *(
-            (partial(to_onnx, dynamo=True), module)
-            for module in (Pooling, SizedByValues, Attention)
-        ),
+        (partial(to_onnx, dynamo=True), Together),
         (compile_whole, Pooling),
     ],
 )
