@@ -107,7 +107,7 @@ enum {
   FEW_SCALARS = 200 << 10,      /* strew starts later, and has caught up here. */
   LINE_BYTES = 64,
   LONG_ROW_BYTES = 256,
-  CORE_BYTES = 1 << 20,   /* A core's own cache holds about this much. */
+  CORE_BYTES = 512 << 10, /* A core's own cache keeps a target of this size. */
   CACHED_BYTES = 16 << 20 /* strew gains on a larger result by not caching it. */
 };
 
@@ -137,9 +137,9 @@ static bool is_pytorch_as_fast(const overload *op, const strew_tensor *data, con
     bool copies_rows = op->unit == UNIT_SLICE || (index.is_broadcast && layout.is_packed);
     return copies_rows && row_bytes >= LONG_ROW_BYTES && elements_of(size) * bytes < CACHED_BYTES;
   }
-  /* Such updates cost a cache miss each, and strew also has to check the index before it writes. */
+  /* strew checks the index before it writes, which costs much beside assigning a short row. */
   return is_named(reduction_name(op, arguments), "assign") && row_bytes < LINE_BYTES &&
-         element_count(data) * bytes > CORE_BYTES;
+         (has_one_value(op, arguments) || element_count(data) * bytes > CORE_BYTES);
 }
 
 /* ---- The choice ---- */

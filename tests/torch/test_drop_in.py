@@ -111,11 +111,11 @@ def test_an_index_error_on_a_gpu_does_not_fall_back():
 
 
 def test_stats_count_each_call_once():
-    data = torch.zeros(4)
-    few, many = torch.zeros(3, dtype=torch.int64), torch.zeros(500_000, dtype=torch.int64)
+    data = torch.zeros(4, 16)
+    few, many = torch.zeros(3, dtype=torch.int64), torch.zeros(50_000, dtype=torch.int64)
     with routes() as taken:
         for index in (few, few, many):
-            data.gather(0, index)
+            data.gather(0, index[:, None])
             data.index_fill(0, index, 1)
     assert taken == {
         ("gather", "strew"): 3,
