@@ -105,6 +105,7 @@ def single_calls(shrink: int) -> Iterator[tuple[str, list[Call]]]:
         [
             lambda: torch_scatter.scatter_add(few, places, 0, out),
             lambda: out.scatter_add_(0, places[:, None].expand_as(few), few),
+            lambda: out.index_add_(0, places, few),
         ],
     )
     src, index = torch.randn(64, length), torch.randint(length, (64, length))
