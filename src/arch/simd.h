@@ -137,24 +137,30 @@ STREW_INLINE double extreme_float64(bool largest, double a, double b) {
 #endif
 }
 
-/* ---- `result`, or `otherwise` if `x` is NaN. Compilers would make a branch of this. ---- */
+/* ---- `result` with a count of 1, or if `x` is NaN `otherwise` with a count of 0 ----
+ *
+ * Compilers would make a branch of this. */
 
-STREW_INLINE float unless_nan_float32(float x, float result, float otherwise) {
+STREW_INLINE float unless_nan_float32(float x, float result, float otherwise, int64_t *count) {
 #if defined(__SSE2__)
-  __m128 is_number = _mm_cmpord_ps(_mm_set_ss(x), _mm_set_ss(x));
-  return _mm_cvtss_f32(_mm_or_ps(_mm_and_ps(is_number, _mm_set_ss(result)),
+  __m128 is_number = _mm_cmpord_ps(_mm_set1_ps(x), _mm_set1_ps(x));
+  *count = -(int64_t)_mm_cvtsi128_si32(_mm_castps_si128(is_number));
+  return _mm_cvtss_f32(_mm_or_ps(_mm_and_ps(is_number, _mm_set1_ps(result)),
                                  _mm_andnot_ps(is_number, _mm_set_ss(otherwise))));
 #else
+  *count = x == x;
   return x == x ? result : otherwise;
 #endif
 }
 
-STREW_INLINE double unless_nan_float64(double x, double result, double otherwise) {
+STREW_INLINE double unless_nan_float64(double x, double result, double otherwise, int64_t *count) {
 #if defined(__SSE2__)
-  __m128d is_number = _mm_cmpord_pd(_mm_set_sd(x), _mm_set_sd(x));
-  return _mm_cvtsd_f64(_mm_or_pd(_mm_and_pd(is_number, _mm_set_sd(result)),
+  __m128d is_number = _mm_cmpord_pd(_mm_set1_pd(x), _mm_set1_pd(x));
+  *count = -(int64_t)((__m128i)is_number)[0];
+  return _mm_cvtsd_f64(_mm_or_pd(_mm_and_pd(is_number, _mm_set1_pd(result)),
                                  _mm_andnot_pd(is_number, _mm_set_sd(otherwise))));
 #else
+  *count = x == x;
   return x == x ? result : otherwise;
 #endif
 }

@@ -26,7 +26,7 @@ strew_thresholds strew_thresholds_for(const strew_probe *probe) {
   return (strew_thresholds){
       .core_bytes = caches->core_bytes / 2, /* The index and the values need room as well. */
       .shared_bytes = shared_bytes,
-      .block_bytes = strew_max(caches->core_bytes / 2, shared_bytes / 8),
+      .block_bytes = strew_max(caches->core_bytes / 2, shared_bytes / 16),
       .far_bytes = shared_bytes * 3 / 8,
       .bypass_bytes = shared_bytes * 3 / 2,
       .tile = STREW_TILE,

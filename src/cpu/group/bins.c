@@ -126,14 +126,16 @@ static stretch stretch_of(const strew_bins *bins, int64_t chunk, int64_t bin) {
 }
 
 static void prefetch_later_stretch(const strew_bins *bins, int64_t chunk, int64_t bin) {
-  enum { CHUNKS_AHEAD = 4, MOST_BYTES = 1024 };
+  enum { CHUNKS_AHEAD = 8, MOST_BYTES = 1024 };
   int64_t next = chunk + CHUNKS_AHEAD, later = next + CHUNKS_AHEAD;
   if (later < bins->chunk_count) __builtin_prefetch(starts_of(bins, later) + bin);
   if (next >= bins->chunk_count) return;
   stretch some = stretch_of(bins, next, bin);
   int64_t bytes = strew_min(some.count * bins->entry_bytes, MOST_BYTES);
-  for (int64_t at = 0; at < bytes; at += STREW_LINE_BYTES) __builtin_prefetch(some.entries + at);
-  __builtin_prefetch(some.entries + bytes);
+  for (int64_t at = 0; at < bytes; at += STREW_LINE_BYTES) {
+    __builtin_prefetch(some.entries + at, 0, 2);
+  }
+  __builtin_prefetch(some.entries + bytes, 0, 2);
 }
 
 /* A stretch is too short to be worth a kernel call, so a tile is collected from several. */

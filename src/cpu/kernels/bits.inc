@@ -1,4 +1,4 @@
-/* Part of planes.c: loops that compare elements as the unsigned integer type BITS. */
+/* Part of planes.c: loops that compare or move elements as the unsigned integer type BITS. */
 
 #define T(name) JOIN(name, BITS)
 
@@ -39,6 +39,23 @@ static bool T(contains)(const char *elements, int64_t count, const char *wanted)
 #pragma omp simd reduction(| : found)
   for (int64_t i = 0; i < count; i++) found |= -(BITS)(((const T(unaligned) *)elements)[i] == bits);
   return found != 0;
+}
+
+SPECIALIZED void T(interleave_of)(int width, T(unaligned) *restrict rows,
+                                  const char *restrict columns, int64_t step, int64_t count) {
+#pragma omp simd
+  for (int64_t i = 0; i < count; i++) {
+#pragma GCC unroll 4
+    for (int j = 0; j < width; j++) {
+      rows[i * width + j] = ((const T(unaligned) *)(columns + j * step))[i];
+    }
+  }
+}
+
+/* Makes packed rows of 2 or 3 packed columns. */
+static void T(interleave)(char *rows, strew_plane columns, int64_t count, int64_t width) {
+  if (width == 2) T(interleave_of)(2, (T(unaligned) *)rows, columns.at, columns.step, count);
+  if (width == 3) T(interleave_of)(3, (T(unaligned) *)rows, columns.at, columns.step, count);
 }
 
 #undef T

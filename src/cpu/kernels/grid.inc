@@ -4,11 +4,11 @@
 SPECIALIZED int64_t T(grid_lines)(strew_combine combine, strew_updates u, const int64_t *keys,
                                   char *values, int64_t key_lead, int64_t value_lead) {
   int64_t j = 0;
-  prefetch_far(keys + u.width - 1, key_lead);
-  prefetch_far(values, value_lead + u.width * (int64_t)sizeof(ELEMENT) - 1);
+  prefetch(keys + u.width - 1, key_lead);
+  prefetch(values, value_lead + u.width * (int64_t)sizeof(ELEMENT) - 1);
   for (; j + KEYS_PER_LINE <= u.width; j += KEYS_PER_LINE) {
-    prefetch_far(keys + j, key_lead);
-    prefetch_far(values, value_lead + j * (int64_t)sizeof(ELEMENT));
+    prefetch(keys + j, key_lead);
+    prefetch(values, value_lead + j * (int64_t)sizeof(ELEMENT));
 #pragma GCC unroll 8
     for (int k = 0; k < KEYS_PER_LINE; k++) {
       if (is_outside((uint64_t)keys[j + k], u.key_count)) return j + k;

@@ -43,7 +43,7 @@ typedef struct strew_updates {
   int64_t count;
 } strew_updates;
 
-enum { STREW_LEAD_BYTES = 2048 }; /* This is about memory's latency times a core's bandwidth. */
+enum { STREW_LEAD_BYTES = 4096 }; /* This is about memory's latency times a core's bandwidth. */
 
 /* Every element has a key of its own: element (i, j) of `values` meets element
  * (keys[i * key_pitch + j], j) of `cells`. */
@@ -226,7 +226,8 @@ typedef struct strew_key_kernels {
    * [0, extent). If one does not, the sums mean nothing. */
   bool (*add_scaled)(int64_t *sums, const int64_t *from, int64_t origin, const int64_t *keys,
                      int64_t factor, int64_t count, int64_t extent);
-  strew_key_bits (*summarize)(const int64_t *keys, int64_t count);
+  /* It prefetches `lead` bytes ahead. */
+  strew_key_bits (*summarize)(const int64_t *keys, int64_t count, int64_t lead);
 } strew_key_kernels;
 
 /* Each returns how long its list is. */

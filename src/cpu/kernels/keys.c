@@ -171,14 +171,23 @@ static bool add_scaled(int64_t *sums, const int64_t *from, int64_t origin, const
               : add_scaled_of(true, sums, NULL, origin, keys, factor, count, extent);
 }
 
-static strew_key_bits summarize(const int64_t *keys, int64_t count) {
-  int64_t all = -1, any = 0;
-#pragma omp simd reduction(& : all) reduction(| : any)
-  for (int64_t i = 0; i < count; i++) {
-    all &= keys[i];
-    any |= keys[i];
+static strew_key_bits summarize(const int64_t *keys, int64_t count, int64_t lead) {
+  key_vector any = {0}, all = ~any;
+  int64_t i = 0;
+  for (; i + KEYS_PER_LINE <= count; i += KEYS_PER_LINE) {
+    prefetch(keys + i, lead);
+#pragma GCC unroll 8
+    for (int j = 0; j < KEYS_PER_LINE; j += VECTOR_KEYS) {
+      all &= load_keys(keys + i + j);
+      any |= load_keys(keys + i + j);
+    }
   }
-  return (strew_key_bits){all, any};
+  strew_key_bits bits = {-1, 0};
+  for (int j = 0; j < VECTOR_KEYS; j++) {
+    bits = (strew_key_bits){bits.all & (int64_t)all[j], bits.any | (int64_t)any[j]};
+  }
+  for (; i < count; i++) bits = (strew_key_bits){bits.all & keys[i], bits.any | keys[i]};
+  return bits;
 }
 
 const strew_key_kernels PER_ISA(keys) = {load, are_in_range, resolve, add_scaled, summarize};

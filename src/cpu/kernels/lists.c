@@ -40,7 +40,7 @@ static int64_t find_runs(int64_t *starts, int64_t most, const int64_t *keys, int
   int64_t found = 0, i = 1;
   starts[0] = 0;
   for (; i + KEYS_PER_LINE <= count && found < most; i += KEYS_PER_LINE) {
-    prefetch(keys + i, STREW_LEAD_BYTES);
+    prefetch_near(keys + i);
     unsigned changes = 0;
 #pragma GCC unroll 8
     for (int j = 0; j < KEYS_PER_LINE; j += VECTOR_KEYS) {

@@ -78,7 +78,10 @@ SPECIALIZED int64_t T(loop)(loop_form form, strew_combine combine, const void *a
 }
 
 static int64_t T(scalars)(const strew_updates *u) { return T(loop)(FORM_SCALARS, u->combine, u); }
-static int64_t T(rows)(const strew_updates *u) { return T(loop)(FORM_ROWS, u->combine, u); }
+static int64_t T(rows)(const strew_updates *u) {
+  prefetch_first_rows(u, sizeof(ACCUMULATOR), sizeof(ELEMENT));
+  return T(loop)(FORM_ROWS, u->combine, u);
+}
 static int64_t T(grid)(const strew_grid_updates *g) {
   return T(loop)(FORM_GRID, g->updates.combine, g);
 }

@@ -25,7 +25,7 @@ SPECIALIZED void T(meet_long)(strew_combine combine, char *cells, char *values, 
                               const char *next_cells, const char *next_values) {
   (void)combine;
   int64_t bytes = width * (int64_t)sizeof(ELEMENT);
-  if (bytes > INT64_C(4) * STREW_LEAD_BYTES) {
+  if (bytes > INT64_C(2) * STREW_LEAD_BYTES) {
     memcpy(TO_FROM(cells, values), (size_t)bytes);
   } else {
     copy_lines(TO_FROM(cells, values), bytes, next_cells, next_values);

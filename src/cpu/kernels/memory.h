@@ -4,19 +4,17 @@
 
 #include "cpu/kernels/common.h"
 
-enum {
-  AHEAD_CELLS = 32,
-  AHEAD_PAGES = 48 /* A first touch this early has an address translated before its row is due. */
-};
+enum { AHEAD_CELLS = 64 };
 
+/* This fills only the second cache, which can wait for twice as many lines at once as the first.
+ * Lines a power of two apart would also evict each other from the first. */
 STREW_INLINE void prefetch(const void *base, int64_t offset) {
-  __builtin_prefetch(strew_row_address(base, 1, offset));
+  __builtin_prefetch(strew_row_address(base, 1, offset), 0, 2);
 }
 
-/* This fills only the second cache, since lines a power of two apart would evict each other from
- * the first. */
-STREW_INLINE void prefetch_far(const void *base, int64_t offset) {
-  __builtin_prefetch(strew_row_address(base, 1, offset), 0, 2);
+/* This fills the first cache too, for a loop that takes one sequence a whole line at a time. */
+STREW_INLINE void prefetch_near(const void *sequence) {
+  __builtin_prefetch(strew_row_address(sequence, 1, STREW_LEAD_BYTES));
 }
 
 SPECIALIZED void prefetch_bytes(const void *start, int64_t bytes) {

@@ -18,12 +18,16 @@ STREW_INLINE char *values_of(const strew_updates *u, int64_t i) {
   return u->values.at + (u->positions ? u->positions[i] : i) * u->values.stride;
 }
 
-/* A loop prefetches `ahead` updates in advance, so the first few need a start of their own. */
-static inline void prefetch_first_rows(const strew_updates *u, int64_t ahead, int64_t cell_bytes,
-                                       int64_t value_bytes) {
-  for (int64_t i = 0; (u->far || u->positions) && i < strew_min(ahead, u->count); i++) {
-    if (u->far) prefetch_bytes(cells_of(u, i), strew_min(cell_bytes, STREW_LEAD_BYTES));
-    if (u->positions) prefetch_bytes(values_of(u, i), strew_min(value_bytes, STREW_LEAD_BYTES));
+/* A loop prefetches some updates in advance, so the first few need a start of their own. */
+static inline void prefetch_first_rows(const strew_updates *u, int64_t cell_size,
+                                       int64_t value_size) {
+  int64_t cell_bytes = prefetched_bytes(u->width, u->cells.step, cell_size);
+  int64_t value_bytes = prefetched_bytes(u->width, u->values.step, value_size);
+  bool values_are_far = u->positions && (u->scattered || cell_bytes >= STREW_LINE_BYTES);
+  if (!u->far && !values_are_far) return;
+  for (int64_t i = 0, end = strew_min(rows_ahead(cell_bytes), u->count); i < end; i++) {
+    if (u->far) prefetch_bytes(cells_of(u, i), cell_bytes);
+    if (values_are_far) prefetch_bytes(values_of(u, i), value_bytes);
   }
 }
 
@@ -50,8 +54,8 @@ typedef struct next_rows {
 STREW_INLINE next_rows next_long_rows(const strew_updates *u, int64_t i, int64_t ahead,
                                       int64_t cell_bytes, int64_t value_bytes) {
   next_rows next = {cells_of(u, i), strew_row_address(values_of(u, i), 1, u->value_lead)};
-  if (cell_bytes > INT64_C(4) * STREW_LEAD_BYTES) {
-    /* A later row would leave the first cache again before it was due. */
+  if (cell_bytes > INT64_C(2) * STREW_LEAD_BYTES) {
+    /* The rest of so long a row lies far enough ahead. */
     next.cells = strew_row_address(next.cells, 1, STREW_LEAD_BYTES);
     return next;
   }
@@ -64,9 +68,6 @@ STREW_INLINE next_rows next_long_rows(const strew_updates *u, int64_t i, int64_t
   if (u->positions) {
     next.values = values_of(u, later);
     prefetch(next.values, value_bytes - 1);
-    if (u->scattered && later + AHEAD_PAGES < u->count) {
-      prefetch_far(values_of(u, later + AHEAD_PAGES), 0);
-    }
   }
   return next;
 }

@@ -26,7 +26,6 @@ SPECIALIZED int64_t T(long_rows)(strew_combine combine, strew_updates u) {
     }
     return u.count;
   }
-  prefetch_first_rows(&u, ahead, cell_bytes, value_bytes);
   for (int64_t i = 0; i < u.count; i++) {
     if (!key_is_in_range(&u, i)) return i;
     next_rows next = next_long_rows(&u, i, ahead, cell_bytes, value_bytes);
@@ -48,7 +47,6 @@ SPECIALIZED int64_t T(strided_rows)(strew_combine combine, strew_updates u) {
 #ifdef GATHERS
 static int64_t T(nontemporal_rows)(strew_updates u) {
   int64_t bytes = u.width * (int64_t)sizeof(ELEMENT), ahead = rows_ahead(bytes);
-  prefetch_first_rows(&u, ahead, bytes, 1);
   for (int64_t i = 0; i < u.count; i++) {
     if (u.far && i + ahead < u.count) {
       prefetch_bytes(cells_of(&u, i + ahead), strew_min(bytes, STREW_LEAD_BYTES));

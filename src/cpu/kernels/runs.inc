@@ -30,7 +30,7 @@ SPECIALIZED ACCUMULATOR T(short_extreme)(strew_combine combine, const T(element)
 #pragma omp simd
   for (int j = 0; j < BLOCK; j++) partials[j] = WIDEN(values[count - BLOCK + j]);
   for (int64_t at = 0; at + BLOCK < count; at += BLOCK) {
-    prefetch(values + at, STREW_LEAD_BYTES);
+    prefetch_near(values + at);
     T(meet_block)(combine, BLOCK, partials, values + at);
   }
 #pragma omp simd
@@ -60,7 +60,7 @@ SPECIALIZED ACCUMULATOR T(fold_in_any_order)(strew_combine combine, ACCUMULATOR 
     ACCUMULATOR partials[LINE];
     for (int j = 0; j < LINE; j++) partials[j] = WIDEN(values[j]);
     for (at = LINE; at + LINE <= count; at += LINE) {
-      prefetch(values + at, STREW_LEAD_BYTES);
+      prefetch_near(values + at);
       T(meet_block)(combine, LINE, partials, values + at);
     }
     for (int j = 0; j < LINE; j++) {

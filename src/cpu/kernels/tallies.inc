@@ -73,12 +73,13 @@ SPECIALIZED T(tally) T(take_one)(strew_tally_steps steps, bool skips_nan, T(tall
 #ifdef IS_FLOAT
   ACCUMULATOR identity;
   if (!steps.locates && STEP(identity)(steps.combine, &identity)) {
-    if (skips_nan) later.total = JOIN(unless_nan, STEPS)(value, later.total, identity);
+    if (skips_nan)
+      later.total = JOIN(unless_nan, STEPS)(value, later.total, identity, &later.count);
     bool is_extreme = steps.combine == STREW_COMBINE_MIN || steps.combine == STREW_COMBINE_MAX;
     bool largest = steps.combine == STREW_COMBINE_MAX;
     return (T(tally)){is_extreme ? JOIN(extreme, STEPS)(largest, held.total, later.total)
                                  : STEP(combine)(steps.combine, held.total, later.total),
-                      held.count + is_member};
+                      held.count + later.count};
   }
 #endif
   return T(join)(steps, held, later, is_member);
@@ -115,8 +116,9 @@ SPECIALIZED void T(scalar)(strew_tally_steps steps, bool skips_nan, const strew_
   }
 }
 
-/* Whether an update cannot change a tally that locates. No update of its line has a number below
- * `earliest`. Once a group has a few members, nearly every update is dismissed. */
+/* Whether an update cannot change a first member, a min or a max, whose counts need only show that
+ * they have a member. No update of its line has a number below `earliest`. Once a group has a few
+ * members, nearly every update is dismissed. */
 SPECIALIZED bool T(is_dismissed)(strew_tally_steps steps, bool skips_nan,
                                  const strew_tally_updates *t, int64_t i, int64_t earliest) {
   T(tally) held = T(load)(T(of_update)(steps, t, i), 0, 0);
@@ -141,7 +143,7 @@ SPECIALIZED int T(line)(strew_tally_steps steps, bool skips_nan, const strew_tal
     }
     return j;
   }
-  if (steps.locates && steps.combine != STREW_COMBINE_LAST) {
+  if (steps.combine != STREW_COMBINE_LAST) {
     int64_t earliest = t->numbers ? 0 : t->first + i;
 #pragma GCC unroll 8
     for (; j < KEYS_PER_LINE; j++) {

@@ -11,7 +11,7 @@ SPECIALIZED void T(weighted_rows)(bool is_long, bool prefetches, strew_updates u
                                   const char *weights, int64_t weight_stride) {
   enum { LINE = STREW_LINE_BYTES / sizeof(ELEMENT), HALF = LINE / 2 };
   int64_t bytes = u.width * (int64_t)sizeof(ELEMENT), ahead = rows_ahead(bytes);
-  if (is_long && prefetches) prefetch_first_rows(&u, ahead, bytes, bytes);
+  if (prefetches) prefetch_first_rows(&u, sizeof(ELEMENT), sizeof(ELEMENT));
   for (int64_t i = 0; i < u.count; i++) {
     assert(key_is_in_range(&u, i));
     ELEMENT weight = *(const T(element) *)(weights + i * weight_stride);
@@ -46,7 +46,8 @@ SPECIALIZED void T(weighted_scalars)(strew_updates u, const char *weights, int64
     int64_t key = u.keys[i];
     do {
       /* The end of a row is mispredicted, which would otherwise stop the loads that lie beyond. */
-      if (i + AHEAD_CELLS < u.count) prefetch(values_of(&u, i + AHEAD_CELLS), 0);
+      prefetch(u.positions + i, STREW_LEAD_BYTES);
+      prefetch(weights + i * weight_stride, STREW_LEAD_BYTES);
       ELEMENT weight = *(const T(element) *)(weights + i * weight_stride);
       total += *(const T(element) *)(u.values.at + u.positions[i] * u.values.stride) * weight;
       i++;

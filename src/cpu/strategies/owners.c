@@ -2,6 +2,7 @@
  * repeats the scan on every thread, unless the keys cluster. A survey then shows which blocks of
  * updates concern which owner. */
 #include "cpu/exec/feed.h"
+#include "cpu/index/resolve.h"
 #include "cpu/strategies/strategy.h"
 
 typedef struct state {
@@ -11,24 +12,39 @@ typedef struct state {
   int64_t blocks, survey_items;
   strew_key_bits *survey; /* It has an entry for each block of a tile's length, or is NULL. */
   char *buffer;           /* It serves all the owners, or is NULL. */
+  bool takes_runs;
 } state;
+
+static strew_key_bits survey_block(const strew_job *job, int64_t first, int64_t end) {
+  const strew_key_kernels *kernels = job->executor.kernels->keys;
+  const strew_term *term = job->problem->terms;
+  if (job->problem->term_count == 1 && job->updates.rank == 1 && !job->sources_drop &&
+      strew_is_key_list(term, term->index, job->tiling.index[0])) {
+    /* The bounds nearly always show that the index needs no decoding. */
+    const int64_t *index = (const int64_t *)term->index + first;
+    strew_key_bits bits = kernels->summarize(index, end - first, STREW_LEAD_BYTES);
+    if ((uint64_t)bits.any < (uint64_t)job->key_count) return bits;
+  }
+  strew_key_bits bits = {-1, 0};
+  strew_tile tile;
+  for (int64_t i = first; i < end; i += tile.span.count) {
+    strew_read_tile(job, &strew_origin, i, end, &tile);
+    strew_key_bits more = kernels->summarize(tile.keys, tile.span.count, 0);
+    bits = (strew_key_bits){bits.all & more.all, bits.any | more.any};
+  }
+  return bits;
+}
 
 static void survey_part(void *argument, int64_t item, int64_t worker) {
   (void)worker;
   const state *s = argument;
   const strew_job *job = s->job;
   int64_t length = job->executor.thresholds.tile;
+  item = s->survey_items - 1 - item; /* What the owners need first is then still cached. */
   int64_t last = strew_part_start(s->blocks, s->survey_items, item + 1);
   for (int64_t block = strew_part_start(s->blocks, s->survey_items, item); block < last; block++) {
-    strew_key_bits bits = {-1, 0};
-    strew_tile tile;
     int64_t end = strew_min((block + 1) * length, job->updates.count);
-    for (int64_t i = block * length; i < end; i += tile.span.count) {
-      strew_read_tile(job, &strew_origin, i, end, &tile);
-      strew_key_bits more = job->executor.kernels->keys->summarize(tile.keys, tile.span.count);
-      bits = (strew_key_bits){bits.all & more.all, bits.any | more.any};
-    }
-    s->survey[block] = bits;
+    s->survey[block] = survey_block(job, block * length, end);
   }
 }
 
@@ -46,13 +62,57 @@ static concern concern_of(strew_key_bits bits, int64_t first_key, int64_t end_ke
   return low >= (uint64_t)first_key && high < (uint64_t)end_key ? ALL_MINE : SOME_MINE;
 }
 
+static bool has_one_key(const state *s, int64_t block) {
+  return block < s->blocks && s->survey[block].all == s->survey[block].any;
+}
+
+static bool starts_long_run(const state *s, int64_t block) {
+  return s->takes_runs && has_one_key(s, block) && has_one_key(s, block + 1);
+}
+
+/* Inside a long run the survey has the key, so the index is read again only where one ends. Returns
+ * the block after the runs that it applied. */
+static int64_t feed_long_runs(const state *s, strew_accumulation *totals, int64_t block) {
+  enum { ENOUGH_RUNS = 64 };
+  const strew_job *job = s->job;
+  int64_t first_key = totals->region.first_key, end_key = first_key + totals->region.key_count;
+  int64_t keys[ENOUGH_RUNS + STREW_TILE], starts[ENOUGH_RUNS + STREW_TILE + 1], runs = 0;
+  int64_t length = job->executor.thresholds.tile;
+  for (; runs < ENOUGH_RUNS && (has_one_key(s, block) || has_one_key(s, block + 1)) &&
+         concern_of(s->survey[block], first_key, end_key) == ALL_MINE;
+       block++) {
+    strew_tile tile;
+    tile.keys = &s->survey[block].all;
+    tile.span.count = 1;
+    if (!has_one_key(s, block)) {
+      strew_read_tile(job, &s->batch, block * length, job->updates.count, &tile);
+    }
+    for (int64_t i = 0; i < tile.span.count; i++) {
+      if (runs > 0 && tile.keys[i] == keys[runs - 1]) continue;
+      keys[runs] = tile.keys[i];
+      starts[runs++] = block * length + i;
+    }
+  }
+  starts[runs] = strew_min(block * length, job->updates.count);
+  strew_apply_runs(job, totals, job->problem->values + s->batch.values, job->updates.inner->values,
+                   keys, starts, runs);
+  return block;
+}
+
 static void feed_surveyed(const state *s, strew_accumulation *totals) {
   int64_t first_key = totals->region.first_key, end_key = first_key + totals->region.key_count;
   int64_t length = s->job->executor.thresholds.tile, count = s->job->updates.count;
   for (int64_t block = 0, end; block < s->blocks; block = end) {
     concern mine = concern_of(s->survey[block], first_key, end_key);
+    if (mine == ALL_MINE && starts_long_run(s, block)) {
+      end = feed_long_runs(s, totals, block);
+      continue;
+    }
     end = block + 1;
-    while (end < s->blocks && concern_of(s->survey[end], first_key, end_key) == mine) end++;
+    while (end < s->blocks && concern_of(s->survey[end], first_key, end_key) == mine &&
+           !(mine == ALL_MINE && starts_long_run(s, end))) {
+      end++;
+    }
     if (mine == NONE_MINE) continue;
     strew_feed(s->job, totals, &s->batch, block * length, strew_min(end * length, count),
                mine == SOME_MINE);
@@ -100,6 +160,7 @@ static strew_status run(const strew_job *job, const strew_sample *sample) {
   if (!s.bounds) return strew_scratch_status(executor->env);
   strew_balance_keys(job, sample, s.owners, s.bounds);
   if (surveys) {
+    s.takes_runs = job->updates.rank == 1 && strew_can_apply_runs(job);
     s.blocks = strew_divide_up(job->updates.count, tile);
     s.survey_items = strew_item_count(executor, s.blocks, tile * (int64_t)sizeof(int64_t));
     s.survey =

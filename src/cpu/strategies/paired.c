@@ -22,7 +22,7 @@ static void count_hits(const strew_job *job, uint32_t *hits) {
     /* The next tile of the index then arrives while this one is counted. */
     int64_t lead = keys == tile.buffer ? 0 : count, j = 0;
     for (; !tile.has_drops && j + LINE <= count; j += LINE) {
-      __builtin_prefetch(strew_row_address(keys + j, (uint64_t)lead, sizeof *keys));
+      __builtin_prefetch(strew_row_address(keys + j, (uint64_t)lead, sizeof *keys), 0, 2);
 #pragma GCC unroll 8
       for (int k = 0; k < LINE; k++) hits[keys[j + k]]++;
     }
