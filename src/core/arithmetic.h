@@ -102,6 +102,10 @@ STREW_INLINE double strew_max_float64(double a, double b) {
 
 /* ---- Functions of real floats ---- */
 
+/* GCC does not vectorise signbit of a double. */
+STREW_INLINE bool strew_sign_float32(float x) { return (int32_t)strew_float_bits(x) < 0; }
+STREW_INLINE bool strew_sign_float64(double x) { return (int64_t)strew_double_bits(x) < 0; }
+
 STREW_INLINE float strew_sqrt_float32(float x) { return __builtin_sqrtf(x); }
 STREW_INLINE double strew_sqrt_float64(double x) { return __builtin_sqrt(x); }
 

@@ -205,8 +205,9 @@ STREW_INLINE bool STEP(beats)(bool largest, NUMBER later, NUMBER earlier) {
 #else
   bool is_beyond = largest ? later > earlier : later < earlier;
 #ifdef IS_FLOAT
-  bool is_other_zero = (later == earlier) & ((signbit(largest ? earlier : later) != 0) &
-                                             (signbit(largest ? later : earlier) == 0));
+  bool low_is_negative = STEP(sign)(largest ? earlier : later);
+  bool high_is_negative = STEP(sign)(largest ? later : earlier);
+  bool is_other_zero = (later == earlier) & low_is_negative & !high_is_negative;
   is_beyond |= is_other_zero | ((later != later) & (earlier == earlier));
 #endif
   return is_beyond;

@@ -352,3 +352,33 @@ def test_rank_zero_acts_as_length_one():
 def test_an_empty_index_tuple_addresses_everything():
     result = strew.scatter_nd([1, 2], np.zeros((2, 0), int), [[10, 20], [30, 40]], "add")
     assert result.tolist() == [41, 62]
+
+
+@pytest.mark.parametrize("reduce", ["add", "mean"])
+def test_long_runs_among_short_ones_keep_their_order(reduce):
+    rng = seeded("runs", reduce)
+    keys = np.sort(rng.integers(0, 300, 400))
+    keys[::50] = rng.integers(0, 300, 8)  # Some keys come back after other runs.
+    index = np.repeat(keys, rng.choice([1, 40, 600, 3000], len(keys)))
+    src = rng.standard_normal(len(index))
+    expected = np.bincount(index, src, 300)
+    if reduce == "mean":
+        expected /= np.maximum(np.bincount(index, minlength=300), 1)
+    result, _ = probe(partial(strew.segment_reduce, src, index, 300, reduce), strategy="owners")
+    assert_same_bits(result, expected)
+
+
+@pytest.mark.parametrize("width", [2, 3, 100, 128])
+def test_a_packed_mask_selects_from_short_rows_with_gaps(width):
+    data = np.arange(3 * 701 * (width + 1)).reshape(3, 701, -1)[:, :700, width:0:-1]
+    mask = seeded("mask", width).random(data.shape) < 0.5
+    assert_same_bits(strew.index_get(data, mask), data[mask])
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8", "c16"])
+@pytest.mark.parametrize("width", [2, 3, 4, 300])
+def test_a_new_result_from_fortran_data(dtype, width):
+    data = seeded("fortran", width).integers(0, 100, (width, 333)).astype(dtype).T
+    expected = data.copy()
+    expected[5] = 1
+    assert_same_bits(strew.scatter_slices(data, [5], 1), expected)

@@ -4,13 +4,29 @@
 
 #include "core/view.h"
 
+/* Whether the rows are short, and follow each other in the mask though not in the target. */
+static bool joins_rows(const strew_mask_chunks *m) {
+  const strew_loop *row = m->nest.inner;
+  return m->nest.rank > 1 && row->count <= m->executor.thresholds.tile / 4 &&
+         row[-1].values == row->count * row->values;
+}
+
+/* Like strew_nest_seek, but a run goes on through the rows that join. */
+static int64_t seek_run(const strew_mask_chunks *m, int64_t i, strew_place *at) {
+  const strew_loop *row = m->nest.inner;
+  int64_t run = strew_nest_seek(&m->nest, i, &strew_origin, at);
+  if (!joins_rows(m)) return run;
+  int64_t plane = row[-1].count * row->count;
+  return plane - i % plane;
+}
+
 static void count_chunk(void *argument, int64_t chunk, int64_t worker) {
   (void)worker;
   strew_mask_chunks *m = argument;
   int64_t trues = 0, end = strew_part_start(m->nest.count, m->count, chunk + 1);
   for (int64_t i = strew_part_start(m->nest.count, m->count, chunk), run; i < end; i += run) {
     strew_place at;
-    run = strew_min(strew_nest_seek(&m->nest, i, &strew_origin, &at), end - i);
+    run = strew_min(seek_run(m, i, &at), end - i);
     trues +=
         m->executor.kernels->lists->count_trues(m->mask + at.values, m->nest.inner->values, run);
   }
@@ -46,19 +62,44 @@ strew_status strew_cpu_count_mask(const strew_env *env, const strew_view *mask, 
   return STREW_OK;
 }
 
+/* Lists how far each element of some joined rows lies from the first in the target. */
+static void list_places(const strew_loop *row, int64_t count, int64_t *places) {
+  for (int64_t i = 0; i < count; i++) {
+    places[i] = i < row->count ? i * row->target : places[i - row->count] + row[-1].target;
+  }
+}
+
+/* Lists the keys of a run that starts with element `i`. Unless rows join, `places` is NULL. */
+static int64_t list_run(const strew_mask_chunks *m, const int64_t *places, int64_t i,
+                        const strew_place *at, int64_t run, int64_t *keys) {
+  const strew_list_kernels *lists = m->executor.kernels->lists;
+  const strew_loop *row = m->nest.inner;
+  const char *mask = m->mask + at->values;
+  int64_t key = m->origin + at->target;
+  if (!places) return lists->list_trues(keys, mask, row->values, run, key, row->target, m->cells);
+  int64_t column = i % row->count;
+  strew_plane no_cells = {m->cells.at, 0, 0};
+  int64_t count = lists->list_trues(keys, mask, row->values, run, column, 1, no_cells);
+  key -= places[column];
+  for (int64_t j = 0; j < count; j++) keys[j] = key + places[keys[j]];
+  return count;
+}
+
 void strew_list_chunk(const strew_mask_chunks *chunks, int64_t chunk, strew_keys_fn *take,
                       void *argument) {
   int64_t keys[2 * STREW_TILE + STREW_LIST_SLACK], listed = 0, position = chunks->starts[chunk];
   int64_t tile = chunks->executor.thresholds.tile,
           end = strew_part_start(chunks->nest.count, chunks->count, chunk + 1);
+  int64_t room[STREW_TILE + STREW_TILE / 4], *places = joins_rows(chunks) ? room : NULL;
+  if (places) {
+    const strew_loop *row = chunks->nest.inner;
+    list_places(row, strew_min(tile + row->count, row[-1].count * row->count), places);
+  }
   for (int64_t i = strew_part_start(chunks->nest.count, chunks->count, chunk), run; i < end;
        i += run) {
     strew_place at;
-    run =
-        strew_min(strew_nest_seek(&chunks->nest, i, &strew_origin, &at), strew_min(end - i, tile));
-    listed += chunks->executor.kernels->lists->list_trues(
-        keys + listed, chunks->mask + at.values, chunks->nest.inner->values, run,
-        chunks->origin + at.target, chunks->nest.inner->target, chunks->cells);
+    run = strew_min(seek_run(chunks, i, &at), strew_min(end - i, tile));
+    listed += list_run(chunks, places, i, &at, run, keys + listed);
     if (listed >= tile || (listed > 0 && i + run == end)) {
       take(argument, keys, listed, position);
       position += listed;

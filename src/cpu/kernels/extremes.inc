@@ -28,11 +28,11 @@ SPECIALIZED void T(keep_extreme)(bool largest, bool is_first, char *cell, const 
 }
 
 /* Takes part of a packed row with vectors, and so with no branch to mispredict. */
-SPECIALIZED void T(keep_extremes_in_block)(bool largest, T(element) *restrict cells,
+SPECIALIZED void T(keep_extremes_in_block)(bool largest, int count, T(element) *restrict cells,
                                            const T(element) *restrict values,
                                            int64_t *restrict winners, int64_t position) {
 #pragma omp simd
-  for (int j = 0; j < T(BLOCK); j++) {
+  for (int j = 0; j < count; j++) {
     ELEMENT value = T(normalized)(values[j]), held = cells[j];
     bool wins = T(beats)(largest, WIDEN(value), WIDEN(held));
     int64_t winner = winners[j];
@@ -55,7 +55,7 @@ SPECIALIZED int64_t T(extremes_of)(bool largest, strew_updates u, strew_plane wi
                                    int64_t first, const int64_t *numbers) {
   bool is_packed = u.cells.step == sizeof(ELEMENT) && u.values.step == sizeof(ELEMENT);
   int64_t in_blocks = is_packed ? u.width - u.width % T(BLOCK) : 0;
-  int64_t bytes = strew_min(in_blocks * (int64_t)sizeof(ELEMENT), STREW_LEAD_BYTES / 4);
+  int64_t bytes = strew_min(in_blocks * (int64_t)sizeof(ELEMENT), STREW_LEAD_BYTES / 8);
   int64_t ahead = bytes > 0 ? rows_ahead(4 * bytes) : u.count;
   for (int64_t i = 0; i < u.count; i++) {
     if (i + ahead < u.count) T(prefetch_extremes)(&u, winners, i + ahead, bytes);
@@ -72,11 +72,18 @@ SPECIALIZED int64_t T(extremes_of)(bool largest, strew_updates u, strew_plane wi
       }
       continue;
     }
+    T(element) *held = (T(element) *)cells;
+    const T(element) *later = (const T(element) *)values;
+    int64_t *numbered = (int64_t *)winner_row;
     for (; j < in_blocks; j += T(BLOCK)) {
-      T(element) *held = (T(element) *)cells + j;
-      const T(element) *later = (const T(element) *)values + j;
-      T(keep_extremes_in_block)(largest, held, later, (int64_t *)winner_row + j, position);
+      T(keep_extremes_in_block)(largest, T(BLOCK), held + j, later + j, numbered + j, position);
     }
+#ifdef IS_FLOAT
+    if (is_packed && u.width & T(BLOCK) / 2) {
+      T(keep_extremes_in_block)(largest, T(BLOCK) / 2, held + j, later + j, numbered + j, position);
+      j += T(BLOCK) / 2;
+    }
+#endif
     for (; j < u.width; j++) {
       T(keep_extreme)
       (largest, false, cells + j * u.cells.step, values + j * u.values.step,

@@ -130,7 +130,7 @@ static void copy(strew_plane to, strew_plane from, int64_t rows, int64_t width,
 /* Whether a row was hit would be mispredicted, so its fill then goes to a spare place. */
 static void fill_short_rows(char *results, strew_plane old, int64_t rows, int64_t width,
                             int64_t element_bytes, const uint32_t *hits) {
-  char fill[STREW_LINE_BYTES], spare[STREW_LINE_BYTES];
+  char fill[STREW_LINE_BYTES] = {0}, spare[STREW_LINE_BYTES];
   int64_t bytes = width * element_bytes;
   copy_strided(fill, element_bytes, old.at, old.step, width, element_bytes);
   for (int64_t i = 0; i < rows; i++) {

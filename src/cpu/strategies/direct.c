@@ -44,6 +44,16 @@ static bool buffer_pays(const strew_job *job) {
          job->updates.count >= job->key_count / 2 && strew_can_buffer_batch(job);
 }
 
+/* Where columns lie further apart than keys do, an update meets a line of each. Returns how many
+ * pieces keep those lines cached for the next update. */
+static int64_t cached_pieces(const strew_job *job) {
+  const strew_thresholds *thresholds = &job->executor.thresholds;
+  int64_t step = strew_abs(job->row->target);
+  if (job->width == 1 || step <= strew_abs(job->key_stride) || job->updates.count == 1) return 1;
+  return strew_min(strew_mul_saturate(job->width, step) / (thresholds->core_bytes / 2),
+                   job->row_bytes / thresholds->piece_bytes);
+}
+
 static strew_status run(const strew_job *job, const strew_sample *sample) {
   const strew_executor *executor = &job->executor;
   state s = {.job = job, .groups = 1, .pieces = 1, .is_cached = sample->is_cached};
@@ -52,6 +62,10 @@ static strew_status run(const strew_job *job, const strew_sample *sample) {
     s.groups = strew_item_count(executor, job->batches.count, strew_batch_work(job) + copied);
     s.pieces = strew_clamp(job->row_bytes / executor->thresholds.piece_bytes, 1,
                            strew_divide_up(executor->threads, s.groups));
+  }
+  if (cached_pieces(job) > s.pieces) {
+    s.pieces = cached_pieces(job);
+    if (s.pieces >= executor->threads) s.groups = 1; /* Batches may share those lines too. */
   }
   int64_t threads = strew_min(executor->threads, s.groups * s.pieces);
   if (!job->method.is_stateless || buffer_pays(job)) {
