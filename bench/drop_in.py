@@ -110,10 +110,12 @@ def backward_passes(shrink: int) -> Cases:
             yield f"Backward of {name}, {count:,} tokens, ({words:,}, {width})", call
 
 
-def measure(calls: dict[str, Call], rounds: int) -> dict[str, tuple[float, float]]:
+def measure(
+    calls: dict[str, Call], rounds: int, turn_seconds: float = TURN_SECONDS
+) -> dict[str, tuple[float, float]]:
     """The seconds of each call with the drop-in off, and with it on."""
     switches = (strew.torch.disable, strew.torch.enable)
-    repeats = {name: repeats_for(call, TURN_SECONDS) for name, call in calls.items()}
+    repeats = {name: repeats_for(call, turn_seconds) for name, call in calls.items()}
 
     def turn(name: str) -> None:
         for _ in range(repeats[name]):
@@ -166,7 +168,7 @@ def main() -> None:
     rows = []
     for name, call in (*small_calls(), *reads(args.shrink), *backward_passes(args.shrink)):
         if re.search(args.pattern, name):
-            off, on = measure({name: call}, 9 * args.rounds)[name]
+            off, on = measure({name: call}, 9 * args.rounds, 5 * TURN_SECONDS)[name]
             rows.append([name, f"{off * 1e6:.1f}", f"{on * 1e6:.1f}", f"{off / on:.2f}x"])
             print(*rows[-1], sep="  ", flush=True)
     args.output.mkdir(parents=True, exist_ok=True)

@@ -107,7 +107,7 @@ enum {
   FEW_SCALARS = 200 << 10,      /* strew starts later, and has caught up here. */
   LINE_BYTES = 64,
   LONG_ROW_BYTES = 256,
-  CORE_BYTES = 512 << 10, /* A core's own cache keeps a target of this size. */
+  CORE_BYTES = 256 << 10, /* A core's own cache keeps a target of this size. */
   CACHED_BYTES = 16 << 20 /* strew gains on a larger result by not caching it. */
 };
 
