@@ -17,14 +17,14 @@ static double product(const strew_tensor *of, int64_t begin, int64_t end) {
 typedef struct extent {
   double batches, indices, row; /* These elements lie before, on and after the indexed axes. */
   bool has_one_axis; /* PyTorch walks an index of several in the order of its operands' strides. */
-  int64_t mask_rank;
+  bool has_mask;
 } extent;
 
 static double elements_of(const extent *size) { return size->batches * size->indices * size->row; }
 
 /* A mask counts as if it were all true. */
 static extent extent_of_subscript(const strew_tensor *data, const torch_values *entries) {
-  extent found = {1, 1, 1, true, 0};
+  extent found = {1, 1, 1, true, false};
   double lengths[STREW_MAX_RANK]; /* This is the indices' common shape, from its last axis. */
   int64_t rank = 0, axis = 0;
   for (const torch_value *entry = entries->begin; entry < entries->end; entry++, axis++) {
@@ -35,10 +35,8 @@ static extent extent_of_subscript(const strew_tensor *data, const torch_values *
     }
     const strew_tensor index = given.tensor;
     bool is_mask = index.dtype == STREW_BOOL || index.dtype == STREW_UINT8;
-    if (is_mask && index.rank > 0) {
-      axis += index.rank - 1;
-      found.mask_rank = index.rank;
-    }
+    if (is_mask && index.rank > 0) axis += index.rank - 1;
+    found.has_mask |= is_mask;
     for (int64_t d = 0; d < (is_mask ? 1 : index.rank) && d < STREW_MAX_RANK; d++) {
       double length = is_mask ? element_count(&index) : (double)index.shape[index.rank - 1 - d];
       if (d == rank) lengths[rank++] = 0;
@@ -57,8 +55,8 @@ static extent extent_of(const overload *op, const strew_tensor *data,
   const torch_value *given = &arguments[op->at.index];
   if (op->unit == UNIT_SUBSCRIPT) return extent_of_subscript(data, &given->list->items);
   stack_tensor index;
-  extent found = {1, read_stack_shape(given, &index) ? element_count(&index.tensor) : 0, 1, true,
-                  0};
+  extent found = {1, 0, 1, true, false};
+  if (read_stack_shape(given, &index)) found.indices = element_count(&index.tensor);
   if (data->rank == 0) return found;
   if (op->unit == UNIT_TOKEN || op->unit == UNIT_BAGGED_TOKEN) {
     found.row = (double)data->shape[data->rank - 1];
@@ -113,16 +111,11 @@ enum {
 
 static bool is_pytorch_as_fast(const overload *op, const strew_tensor *data, const extent *size,
                                const torch_value *arguments) {
-  if (op->unit == UNIT_TOKEN || op->unit == UNIT_BAGGED_TOKEN) return false;
+  if (op->unit == UNIT_TOKEN || op->unit == UNIT_BAGGED_TOKEN || size->has_mask) return false;
   const stack_layout layout = layout_on_stack(&arguments[0]);
   const stack_layout index = layout_on_stack(&arguments[op->at.index]);
   const double bytes = (double)strew_dtype_bytes(data->dtype), row_bytes = size->row * bytes;
   const bool reads = !op->reduce[0];
-  /* strew lists a mask a row at a time, unless the rows adjoin. */
-  if (size->mask_rank) {
-    return reads && size->mask_rank > 1 && size->row == 1 && !layout.is_packed &&
-           (double)data->shape[data->rank - 1] * bytes < LINE_BYTES;
-  }
   /* strew follows the layout of the data, and so reads such an index across its rows. */
   if (!layout.is_row_major) {
     return op->unit == UNIT_ELEMENT && !reads && index.is_row_major && !index.is_broadcast;

@@ -127,11 +127,9 @@ def test_stats_count_each_call_once():
 def test_large_calls_that_pytorch_does_as_fast():
     """The bits are those of strew's kernels, whichever is chosen."""
     count, length = 40_000, 300_000
-    index, flags = torch.randint(50, (count,)), torch.rand(count, 2) < 0.5
+    index = torch.randint(50, (count,))
     lines, cells = torch.randn(4, count), torch.randint(50, (count, 4))
     calls = [
-        ("pytorch", "index", lambda: lines.T.contiguous()[:, :2][flags]),
-        ("strew", "index", lambda: lines.T[:, :2].contiguous()[flags]),
         ("pytorch", "scatter_add", lambda: torch.ones(4, 50).T.scatter_add_(0, cells, lines.T)),
         ("strew", "scatter_add", lambda: torch.ones(50, 4).scatter_add_(0, cells, lines.T)),
         ("pytorch", "index_add", lambda: torch.ones(4, 50).index_add_(1, index, lines)),
