@@ -39,6 +39,8 @@ def by_numbagg(values: np.ndarray, labels: np.ndarray, size: int, reduce: str, a
 def labelled(values: np.ndarray, labels: np.ndarray, reduce: str, gaps: bool, axis: int) -> Calls:
     size = int(labels.max()) + 1
     call = partial(strew.segment_reduce, values, labels, size, axis=axis, skip_nan=gaps)
+    if reduce in ("sum", "mean", "var", "std"):  # `group_reduce` does its arithmetic in 64 bits.
+        call = partial(call, dtype=np.float64)
     return {
         "strew": (lambda: call(reduce="max", return_arg=True)[1])
         if reduce == "argmax"
@@ -126,9 +128,10 @@ def workloads(shrink: int = 1) -> dict[str, Callable[[], Calls]]:
 
 def measure(name: str, calls: Calls) -> dict[str, float]:
     ours = np.asarray(calls["strew"]())
-    tolerance = 1e-4 if ours.dtype == np.float32 else 1e-9
     for library, call in calls.items():
-        if not np.allclose(ours, call(), tolerance, tolerance, equal_nan=True):
+        theirs = np.asarray(call())
+        tolerance = 1e-4 if np.float32 in (ours.dtype, theirs.dtype) else 1e-9
+        if not np.allclose(ours, theirs, tolerance, tolerance, equal_nan=True):
             raise SystemExit(f"{name}: the results of strew and {library} differ")
     return race(calls, rounds=3)
 
