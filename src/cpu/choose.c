@@ -122,9 +122,11 @@ static const strew_strategy *for_rows(const strew_job *job, const strew_sample *
   }
   if (!is_narrow && suits_fold(job, sample)) return &strew_fold;
   if (is_narrow && is_small) return in_order(job);
-  /* Partitioning narrow rows would fetch each line of the values several times. */
+  /* Partitioning narrow or transposed rows would fetch each line of the values several times. */
+  bool is_transposed = strew_abs(job->updates.inner->values) < strew_abs(job->row->values);
   bool is_sparse = !is_dense_with_updates(job);
-  if (suits_owners(job) && (is_cached || (is_stateless && (is_sparse || is_narrow)))) {
+  if (suits_owners(job) &&
+      (is_cached || is_transposed || (is_stateless && (is_sparse || is_narrow)))) {
     return &strew_owners;
   }
   return strew_partition.can_run(job) ? &strew_partition : &strew_fold;

@@ -13,6 +13,7 @@
 typedef enum form {
   SLICES,               /* scatter_slices, in place, along the middle of (batches, keys, width) */
   ELEMENTS,             /* scatter, likewise */
+  TRANSPOSED,           /* scatter_slices of float32 values in Fortran order */
   TAKE,                 /* gather_slices */
   TAKE_EACH,            /* gather */
   SEGMENTS,             /* segment_reduce */
@@ -62,6 +63,8 @@ static const choice table[] = {
    SLICES, F32, STREW_ADD, 1, M, 10 * K, 8, UNIFORM},
   {"rows of a large graph", {"direct", "partition", "partition"},
    SLICES, F32, STREW_ADD, 1, M, 200 * K, 128, UNIFORM},
+  {"transposed rows", {"direct", "owners", "partition"},
+   TRANSPOSED, F32, STREW_ADD, 1, M, 200 * K, 128, UNIFORM},
   {"rows, half on one", {"direct", "partition", "fold"},
    SLICES, F32, STREW_ADD, 1, M, 200 * K, 128, HALF_HOT},
   {"a few long rows", {"direct", "owners", "owners"},
@@ -140,6 +143,7 @@ static const char *strategy_of(const choice *c, int64_t threads, int64_t *index,
   strew_tensor x = TENSOR(c->dtype, values.data, c->keys, c->width);
   strew_tensor each = TENSOR(STREW_INT64, index, c->batches, c->updates, c->width);
   strew_tensor line = TENSOR(STREW_INT64, index, c->updates);
+  const int64_t transposed[] = {0, sizeof(float), c->updates * (int64_t)sizeof(float)};
   const strew_tensor *groups = plan ? strew_plan_index(plan) : &line;
 
   strew_probe probe = {.caches = &caches, .dry_run = true};
@@ -149,6 +153,10 @@ static const char *strategy_of(const choice *c, int64_t threads, int64_t *index,
     case SLICES:
     case WITH_PLAN:
     case WITH_OFFSETS_IN_PLACE:
+      status = strew_scatter_slices(context, &data, &data, groups, &values, 1, c->reduce, NULL);
+      break;
+    case TRANSPOSED:
+      values.strides = transposed;
       status = strew_scatter_slices(context, &data, &data, groups, &values, 1, c->reduce, NULL);
       break;
     case ELEMENTS:
