@@ -183,12 +183,28 @@ def test_group_reduce(dtype):
         labels = [rng.integers(-1, 3, (4, 6)).astype(pick(rng, ["i1", "f4"])) for _ in range(2)]
         labels, size = pick(rng, [(tuple(labels), (3, 4)), (tuple(labels[:1]), (3,))])
         options = {"size": size, "axis": 1, "skip_nan": rng.random() < 0.7}
-        lazy_labels = tuple(pick(rng, [each, da.from_array(each, 3)]) for each in labels)
-        lazy_src = pick(rng, [src, da.from_array(src, (1, 3, 4, 2))])
+        lazy_labels = tuple(pick(rng, [each, chunked(rng, each)]) for each in labels)
+        lazy_src = pick(rng, [src, chunked(rng, src)])
         lazy = strew.dask.group_reduce(lazy_src, lazy_labels, reduce, **options)
         expected = strew.group_reduce(src, labels, reduce, **options)
         assert (lazy.dtype, lazy.shape) == (expected.dtype, expected.shape)
         assert_same_bits(lazy.compute(), expected)
+
+
+@pytest.mark.parametrize("masked", [False, True])
+@pytest.mark.parametrize("chunks", [((0, 1),), ((1, 0, 2),), ((0, 2), (2,)), ((2,), (1, 0, 1))])
+def test_group_reduce_of_empty_chunks(chunks, masked):
+    shape = tuple(map(sum, chunks))
+    values = np.arange(1.0, np.prod(shape) + 1).reshape(shape)
+    labels = (values % 2).astype(int)
+    if masked:
+        values, labels = np.ma.masked_equal(values, 3), np.ma.masked_array(labels, values == 2)
+    lazy_values, lazy_labels = (da.from_array(a, chunks, asarray=False) for a in (values, labels))
+    expected = strew.group_reduce(values, labels, size=2)
+    for pair in (lazy_values, labels), (values, lazy_labels), (lazy_values, lazy_labels):
+        assert_same_bits(strew.dask.group_reduce(*pair, size=2).compute(), expected)
+    joint = strew.dask.group_reduce(lazy_values, (lazy_labels, lazy_labels), size=(2, 2))
+    assert_same_bits(joint.compute(), strew.group_reduce(values, (labels, labels), size=(2, 2)))
 
 
 def test_lazy_labels_need_a_size_and_are_checked_against_it():

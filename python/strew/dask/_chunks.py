@@ -34,6 +34,11 @@ def _check_chunk_type(chunk: object, name: str) -> None:
         )
 
 
+def _check_sizes_known(array: da.Array, name: str) -> None:
+    if any(map(math.isnan, array.shape)):
+        raise ValueError(f"{name} has chunks of unknown size; call compute_chunk_sizes() first")
+
+
 def as_dask(value: Any, name: str, list_dtype: np.dtype[Any] | None = None) -> da.Array:
     """Lists and scalars become `list_dtype`, if there is one."""
     if isinstance(value, strew.Plan):
@@ -48,9 +53,16 @@ def as_dask(value: Any, name: str, list_dtype: np.dtype[Any] | None = None) -> d
     # Dask itself turns the chunks of any other array into NumPy's.
     if is_dask_collection(value) or hasattr(value, "__array_function__"):
         _check_chunk_type(array._meta, name)
-    if any(map(math.isnan, array.shape)):
-        raise ValueError(f"{name} has chunks of unknown size; call compute_chunk_sizes() first")
+    _check_sizes_known(array, name)
     return array
+
+
+def without_empty_chunks(array: da.Array, name: str) -> da.Array:
+    """Dask reshapes and broadcasts wrongly where an array with elements has a chunk with none."""
+    _check_sizes_known(array, name)
+    if array.size == 0:
+        return array
+    return rechunked(array, tuple(tuple(filter(None, cuts)) for cuts in array.chunks))
 
 
 def as_type(array: da.Array, dtype: np.dtype[Any]) -> da.Array:

@@ -10,7 +10,7 @@ from dask.base import is_dask_collection
 from strew import _columns
 from strew._inputs import Array
 
-from ._chunks import as_dask, reshaped
+from ._chunks import as_dask, reshaped, without_empty_chunks
 
 Shape = tuple[int, ...]
 
@@ -19,14 +19,19 @@ def _is_masked(given: Any) -> bool:
     return isinstance(getattr(given, "_meta", None), np.ma.MaskedArray)
 
 
+def _as_lazy(given: Any, name: str) -> da.Array:
+    return without_empty_chunks(given if _is_masked(given) else as_dask(given, name), name)
+
+
 def as_column(given: Any) -> tuple[da.Array, da.Array | None]:
     """The values, and where they are masked or null."""
-    if _is_masked(given):
-        mask = given.map_blocks(_columns.where_masked, meta=np.empty((0,) * given.ndim, bool))
-        return as_dask(da.ma.getdata(given), "values"), mask
-    array, missing = (
-        (given, None) if is_dask_collection(given) else _columns.as_column(given, "values")
-    )
+    if is_dask_collection(given):
+        lazy = _as_lazy(given, "values")
+        if not _is_masked(lazy):
+            return lazy, None
+        mask = lazy.map_blocks(_columns.where_masked, meta=np.empty((0,) * lazy.ndim, bool))
+        return as_dask(da.ma.getdata(lazy), "values"), mask
+    array, missing = _columns.as_column(given, "values")
     return as_dask(array, "values"), None if missing is None else as_dask(missing, "values")
 
 
@@ -46,7 +51,7 @@ def _flat_codes(given: Any, size: int | None) -> tuple[da.Array, Shape, int]:
         return as_dask(codes.reshape(-1), "labels"), codes.shape, _columns.checked_size(codes, size)
     if size is None:
         raise TypeError("size is required, since lazy labels are not read until they are computed")
-    labels = given if _is_masked(given) else as_dask(given, "labels")
+    labels = _as_lazy(given, "labels")
     _columns.check_label_type(labels.dtype)
     lazy = labels.map_blocks(_as_int64_codes, meta=np.empty((0,) * labels.ndim, np.int64))
     flat = reshaped(lazy, lazy.size).map_blocks(partial(_checked, size), meta=np.empty(0, np.int64))
