@@ -14,7 +14,7 @@ OTHER_DTYPES = (torch.uint16, torch.uint64, torch.float8_e4m3fn)
 SCALARS = (1, 2, True, -1, 2.5, 300, 1e6, 1e300, 2**40, math.inf, math.nan, 1j, 2 + 0j)
 REDUCTIONS = ("sum", "prod", "mean", "amin", "amax")
 OTHER_REDUCTIONS = ("add", "multiply", "min", "max", "SUM", "assign")
-SEEDS = 1000
+SEEDS = 1500
 AWKWARD = (0.0, -0.0, 0.1, -0.7, 3.3, 100.0, 1e4, -1e4)
 
 
@@ -228,7 +228,7 @@ def test_errors_and_strides_are_pytorchs(operator, monkeypatch):
 
 @pytest.mark.parametrize("operator", OPERATORS)
 def test_the_gate_never_changes_a_bit(operator, monkeypatch):
-    job = (operator, 400, 0, AWKWARD)
+    job = (operator, 600, 0, AWKWARD)
     with routes() as taken:
         routed = outcomes(*job)
     assert taken[operator.__name__, "pytorch"] > 0
