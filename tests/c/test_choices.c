@@ -24,7 +24,7 @@ typedef enum form {
   WITH_OFFSETS_IN_PLACE /* scatter_slices with such a plan */
 } form;
 
-typedef enum pattern { UNIFORM, SORTED, FEW_KEYS, HALF_HOT } pattern;
+typedef enum pattern { UNIFORM, SORTED, PERIODIC, FEW_KEYS, HALF_HOT } pattern;
 
 typedef struct choice {
   const char *what;
@@ -112,6 +112,7 @@ static void draw_index(const choice *c, int64_t count, int64_t *index) {
   for (int64_t i = 0; i < count; i++) {
     index[i] = choose(&random, c->keys);
     if (c->pattern == SORTED) index[i] = i * c->keys / count;
+    if (c->pattern == PERIODIC) index[i] = i % c->keys;
     if (c->pattern == FEW_KEYS) index[i] = choose(&random, 100) * (c->keys / 100);
     if (c->pattern == HALF_HOT && one_in(&random, 2)) index[i] = c->keys / 3;
   }
@@ -205,6 +206,42 @@ TEST(each_shape_takes_its_strategy) {
   }
   note("%s", "(see above)");
   CHECK(wrong == 0);
+  free(index);
+}
+
+/* Two owners would each read the whole index, and write to the same lines. */
+TEST(no_short_period_passes_for_a_sorted_index) {
+  int64_t *index = must_allocate(MOST_INDICES * sizeof *index);
+  char *unread = map_lazily((size_t)2 << 30, PROT_NONE);
+  for (int64_t period = 2; period <= 600; period++) {
+    choice c = {"a period", {0}, SLICES, F32, STREW_ADD, 1, 100 * K, period, 1, PERIODIC};
+    draw_index(&c, c.updates, index);
+    note("(period %d)", (int)period);
+    CHECK(strcmp(strategy_of(&c, 2, index, unread), "direct") == 0);
+  }
+  free(index);
+}
+
+/* Threads that wrote parts of the same few lines would keep taking them from each other. */
+TEST(threads_never_share_the_rows_of_a_small_target) {
+  int64_t *index = must_allocate(M * sizeof *index);
+  for (int64_t i = 0; i < M; i++) index[i] = i % 97;
+  char *unread = map_lazily(2 * M * sizeof(float), PROT_NONE);
+  hooks caller;
+  hooks_open(&caller, 2, TASKS_REVERSED);
+  for (int64_t lanes = 16; lanes <= 500; lanes += 11) {
+    strew_tensor data = TENSOR(F32, unread, 97, lanes);
+    strew_tensor values = TENSOR(F32, unread + M * sizeof(float), M / lanes, lanes);
+    strew_tensor each = TENSOR(STREW_INT64, index, M / lanes, lanes);
+    strew_probe probe = {.dry_run = true};
+    strew_set_probe(&probe);
+    CHECK(!strew_scatter(caller.context, &data, &data, &each, &values, 0, STREW_ADD, NULL));
+    strew_set_probe(NULL);
+    /* One copy of the target guards against a bad index, and another is the threads' own. */
+    note("(%d lanes)", (int)lanes);
+    CHECK(probe.threads == 1 || probe.scratch_bytes >= 2 * 97 * lanes * (int64_t)sizeof(float));
+  }
+  hooks_close(&caller);
   free(index);
 }
 

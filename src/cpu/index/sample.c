@@ -10,18 +10,24 @@ static int64_t key_at(const strew_job *job, int64_t update) {
   return strew_max(strew_peek_key(job, update), 0);
 }
 
-/* Takes one from each of `count` strata, jittered so that no period in the index can hide. */
-static int64_t position_of(int64_t total, int64_t count, int64_t i) {
-  uint64_t jitter = (uint64_t)(i + 1) * UINT64_C(0x9E3779B97F4A7C15) >> 20;
-  return strew_part_start(total, count, i) + (int64_t)(jitter % (uint64_t)(total / count));
+/* Scatters the numbers i over [0, count). */
+static int64_t jitter(int64_t i, int64_t count) {
+  return (int64_t)(((uint64_t)(i + 1) * UINT64_C(0x9E3779B97F4A7C15) >> 20) % (uint64_t)count);
 }
 
-/* Of some pairs of updates this far apart in order, how many have keys within `distance`. */
+/* Takes one from each of `count` strata, jittered so that no period in the index can hide. */
+static int64_t position_of(int64_t total, int64_t count, int64_t i) {
+  return strew_part_start(total, count, i) + jitter(i, total / count);
+}
+
+/* Of some pairs of updates, how many have keys within `distance`. They lie from `apart` to twice as
+ * far apart in order, since an index with that one period would seem to stand still. */
 static int64_t count_close_pairs(const strew_job *job, int64_t apart, int64_t distance) {
-  int64_t starts = job->updates.count - apart, close = 0;
+  int64_t starts = job->updates.count - 2 * apart, close = 0;
   for (int64_t i = 0; i < PAIRS && starts >= PAIRS; i++) {
-    int64_t first = position_of(starts, PAIRS, i);
-    close += strew_abs(key_at(job, first) - key_at(job, first + apart)) <= distance;
+    int64_t first = position_of(starts, PAIRS, i),
+            second = first + apart + jitter(i + PAIRS, apart);
+    close += strew_abs(key_at(job, first) - key_at(job, second)) <= distance;
   }
   return close;
 }
@@ -62,7 +68,7 @@ strew_status strew_take_sample(const strew_job *job, strew_sample *sample) {
   int64_t spread = sample->keys[sample->count * 7 / 8] - sample->keys[sample->count / 8];
   int64_t near = spread / (12 * job->executor.threads);
   sample->clusters =
-      spread > 0 && count_close_pairs(job, thresholds->tile / 2 - 1, near) >= PAIRS * 7 / 8;
+      spread > 0 && count_close_pairs(job, thresholds->tile / 2, near) >= PAIRS * 7 / 8;
   sample->has_runs = count_close_pairs(job, 1, STREW_LINE_BYTES / job->row_bytes) >= PAIRS * 5 / 8;
   return STREW_OK;
 }

@@ -210,10 +210,17 @@ typedef struct strew_key_rule {
   bool is_signed, allow_negative;
 } strew_key_rule;
 
-/* Bounds on some keys: each has all the bits of `all`, and none outside `any`. */
-typedef struct strew_key_bits {
-  int64_t all, any;
-} strew_key_bits;
+/* No key lies outside these bounds, which are tight for keys of 32 bits. As unsigned numbers,
+ * dropped keys lie past all others. */
+typedef struct strew_key_bounds {
+  uint64_t low, high;
+} strew_key_bounds;
+
+#define STREW_NO_KEYS ((strew_key_bounds){UINT64_MAX, 0})
+
+static inline strew_key_bounds strew_join_bounds(strew_key_bounds a, strew_key_bounds b) {
+  return (strew_key_bounds){a.low < b.low ? a.low : b.low, a.high > b.high ? a.high : b.high};
+}
 
 typedef struct strew_key_kernels {
   /* Extends an index to 64 bits. Both return whether every value lies in [0, extent). */
@@ -227,7 +234,7 @@ typedef struct strew_key_kernels {
   bool (*add_scaled)(int64_t *sums, const int64_t *from, int64_t origin, const int64_t *keys,
                      int64_t factor, int64_t count, int64_t extent);
   /* It prefetches `lead` bytes ahead. */
-  strew_key_bits (*summarize)(const int64_t *keys, int64_t count, int64_t lead);
+  strew_key_bounds (*find_bounds)(const int64_t *keys, int64_t count, int64_t lead);
 } strew_key_kernels;
 
 /* Each returns how long its list is. */

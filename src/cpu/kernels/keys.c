@@ -171,23 +171,33 @@ static bool add_scaled(int64_t *sums, const int64_t *from, int64_t origin, const
               : add_scaled_of(true, sums, NULL, origin, keys, factor, count, extent);
 }
 
-static strew_key_bits summarize(const int64_t *keys, int64_t count, int64_t lead) {
-  key_vector any = {0}, all = ~any;
+/* Few processors have a min and max of 64 bits, so each half of the keys is bounded by itself. */
+static strew_key_bounds find_bounds(const int64_t *keys, int64_t count, int64_t lead) {
+  enum { HALVES = 2 * KEYS_PER_LINE };
+  union {
+    uint32_t halves[HALVES];
+    uint64_t keys[KEYS_PER_LINE];
+  } low, high;
+  memset(&low, UINT8_MAX, sizeof low);
+  memset(&high, 0, sizeof high);
   int64_t i = 0;
   for (; i + KEYS_PER_LINE <= count; i += KEYS_PER_LINE) {
     prefetch(keys + i, lead);
-#pragma GCC unroll 8
-    for (int j = 0; j < KEYS_PER_LINE; j += VECTOR_KEYS) {
-      all &= load_keys(keys + i + j);
-      any |= load_keys(keys + i + j);
+#pragma omp simd
+    for (int j = 0; j < HALVES; j++) {
+      uint32_t half = ((const unaligned_uint32 *)(keys + i))[j];
+      low.halves[j] = half < low.halves[j] ? half : low.halves[j];
+      high.halves[j] = half > high.halves[j] ? half : high.halves[j];
     }
   }
-  strew_key_bits bits = {-1, 0};
-  for (int j = 0; j < VECTOR_KEYS; j++) {
-    bits = (strew_key_bits){bits.all & (int64_t)all[j], bits.any | (int64_t)any[j]};
+  strew_key_bounds bounds = STREW_NO_KEYS;
+  for (int j = 0; j < KEYS_PER_LINE; j++) {
+    bounds = strew_join_bounds(bounds, (strew_key_bounds){low.keys[j], high.keys[j]});
   }
-  for (; i < count; i++) bits = (strew_key_bits){bits.all & keys[i], bits.any | keys[i]};
-  return bits;
+  for (; i < count; i++) {
+    bounds = strew_join_bounds(bounds, (strew_key_bounds){(uint64_t)keys[i], (uint64_t)keys[i]});
+  }
+  return bounds;
 }
 
-const strew_key_kernels PER_ISA(keys) = {load, are_in_range, resolve, add_scaled, summarize};
+const strew_key_kernels PER_ISA(keys) = {load, are_in_range, resolve, add_scaled, find_bounds};

@@ -50,17 +50,45 @@ static void write_items(void *argument) {
   strew_execute(&s->job->executor, s->items, run_item, argument);
 }
 
-/* Takes as many lanes as stay cached, in whole lines if there is room for one. */
-static int64_t block_width(const strew_job *job, bool packs) {
-  const strew_executor *executor = &job->executor;
-  int64_t lanes = job->batches.inner->count, outer = job->batches.count / lanes;
-  int64_t line = STREW_LINE_BYTES / job->element_bytes, width = executor->thresholds.tile;
-  if (packs) {
-    int64_t lane_bytes = strew_buffer_bytes(job, job->key_count, 1, true);
-    width = strew_min(width, strew_max(executor->thresholds.block_bytes / lane_bytes, line));
+/* The bytes that the lanes of one outer batch span in the target. */
+static int64_t target_bytes(const strew_job *job) {
+  return strew_mul_saturate(job->key_count, strew_abs(job->key_stride));
+}
+
+/* How many lanes stay cached when packed. If even a line of them is far too much for a core's cache
+ * and the shared one holds them all, narrow blocks would only add passes over the index. */
+static int64_t cached_lanes(const strew_job *job) {
+  const strew_thresholds *thresholds = &job->executor.thresholds;
+  int64_t line = STREW_LINE_BYTES / job->element_bytes;
+  int64_t lane_bytes = strew_buffer_bytes(job, job->key_count, 1, true);
+  if (job->method.is_stateless && lane_bytes > 2 * thresholds->block_bytes / line &&
+      target_bytes(job) <= thresholds->shared_bytes) {
+    return job->batches.inner->count;
   }
+  return strew_max(thresholds->block_bytes / lane_bytes, line);
+}
+
+/* A thread's share of the lanes. With a short piece of each row it would fetch the whole index
+ * anyway, which gains nothing where the cells are cached and the steps are cheap. */
+static int64_t fair_lanes(const strew_job *job) {
+  const strew_executor *executor = &job->executor;
+  int64_t lanes = job->batches.inner->count, line = STREW_LINE_BYTES / job->element_bytes;
+  int64_t parts = strew_divide_up(executor->threads, job->batches.count / lanes);
+  if (job->method.is_stateless && target_bytes(job) <= executor->thresholds.core_bytes) {
+    parts =
+        strew_clamp(lanes * (int64_t)sizeof(int64_t) / executor->thresholds.piece_bytes, 1, parts);
+  }
+  int64_t fair = strew_divide_up(lanes, parts);
+  return fair > line ? strew_round_up(fair, line) : fair;
+}
+
+/* A block is whole lines wide if there is room for one. */
+static int64_t block_width(const strew_job *job, bool packs) {
+  int64_t lanes = job->batches.inner->count, line = STREW_LINE_BYTES / job->element_bytes;
+  int64_t width = job->executor.thresholds.tile;
+  if (packs) width = strew_min(width, cached_lanes(job));
   if (packs || !job->problem->gathers) {
-    int64_t fair = strew_divide_up(lanes, strew_divide_up(executor->threads, outer));
+    int64_t fair = fair_lanes(job);
     width = strew_min(width, packs && !job->problem->gathers ? fair : strew_max(fair, line));
   }
   return width >= lanes ? lanes : width > line ? width / line * line : width;
@@ -86,7 +114,11 @@ static bool can_pack(const strew_job *job) {
 
 static bool packing_pays(const strew_job *job) {
   const strew_thresholds *thresholds = &job->executor.thresholds;
-  return strew_mul_saturate(job->key_count, strew_abs(job->key_stride)) > thresholds->core_bytes &&
+  int64_t lanes = job->batches.inner->count;
+  /* Threads that write parts of the same rows would keep taking lines from each other. */
+  bool shares_rows = !job->problem->gathers && fair_lanes(job) < lanes;
+  bool is_packed = block_width(job, true) == lanes && job->key_stride == lanes * job->element_bytes;
+  return (shares_rows || (target_bytes(job) > thresholds->core_bytes && !is_packed)) &&
          job->updates.count >= job->key_count / 2 &&
          job->key_count <= thresholds->shared_bytes / 2 / STREW_LINE_BYTES && can_pack(job);
 }

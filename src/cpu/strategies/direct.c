@@ -5,7 +5,7 @@
 typedef struct state {
   const strew_job *job;
   int64_t groups, pieces;
-  bool is_cached; /* Few enough rows are in use that prefetching them would only cost. */
+  bool is_cached; /* The rows are so few, or so much in order, that prefetching would only cost. */
   strew_buffers buffers;
 } state;
 
@@ -56,7 +56,8 @@ static int64_t cached_pieces(const strew_job *job) {
 
 static strew_status run(const strew_job *job, const strew_sample *sample) {
   const strew_executor *executor = &job->executor;
-  state s = {.job = job, .groups = 1, .pieces = 1, .is_cached = sample->is_cached};
+  state s = {
+      .job = job, .groups = 1, .pieces = 1, .is_cached = sample->is_cached || sample->has_runs};
   if (executor->threads > 1) {
     int64_t copied = job->problem->data ? strew_job_reach(job) : 0;
     s.groups = strew_item_count(executor, job->batches.count, strew_batch_work(job) + copied);

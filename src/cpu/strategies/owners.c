@@ -10,29 +10,28 @@ typedef struct state {
   strew_place batch;
   int64_t owners, *bounds;
   int64_t blocks, survey_items;
-  strew_key_bits *survey; /* It has an entry for each block of a tile's length, or is NULL. */
-  char *buffer;           /* It serves all the owners, or is NULL. */
+  strew_key_bounds *survey; /* It has an entry for each block of a tile's length, or is NULL. */
+  char *buffer;             /* It serves all the owners, or is NULL. */
   bool takes_runs;
 } state;
 
-static strew_key_bits survey_block(const strew_job *job, int64_t first, int64_t end) {
+static strew_key_bounds survey_block(const strew_job *job, int64_t first, int64_t end) {
   const strew_key_kernels *kernels = job->executor.kernels->keys;
   const strew_term *term = job->problem->terms;
   if (job->problem->term_count == 1 && job->updates.rank == 1 && !job->sources_drop &&
       strew_is_key_list(term, term->index, job->tiling.index[0])) {
     /* The bounds nearly always show that the index needs no decoding. */
     const int64_t *index = (const int64_t *)term->index + first;
-    strew_key_bits bits = kernels->summarize(index, end - first, STREW_LEAD_BYTES);
-    if ((uint64_t)bits.any < (uint64_t)job->key_count) return bits;
+    strew_key_bounds bounds = kernels->find_bounds(index, end - first, STREW_LEAD_BYTES);
+    if (bounds.high < (uint64_t)job->key_count) return bounds;
   }
-  strew_key_bits bits = {-1, 0};
+  strew_key_bounds bounds = STREW_NO_KEYS;
   strew_tile tile;
   for (int64_t i = first; i < end; i += tile.span.count) {
     strew_read_tile(job, &strew_origin, i, end, &tile);
-    strew_key_bits more = kernels->summarize(tile.keys, tile.span.count, 0);
-    bits = (strew_key_bits){bits.all & more.all, bits.any | more.any};
+    bounds = strew_join_bounds(bounds, kernels->find_bounds(tile.keys, tile.span.count, 0));
   }
-  return bits;
+  return bounds;
 }
 
 static void survey_part(void *argument, int64_t item, int64_t worker) {
@@ -55,15 +54,14 @@ static void take_survey(void *argument) {
 
 typedef enum concern { NONE_MINE, SOME_MINE, ALL_MINE } concern;
 
-/* As unsigned numbers, dropped keys lie past every range. */
-static concern concern_of(strew_key_bits bits, int64_t first_key, int64_t end_key) {
-  uint64_t low = (uint64_t)bits.all, high = (uint64_t)bits.any;
+static concern concern_of(strew_key_bounds bounds, int64_t first_key, int64_t end_key) {
+  uint64_t low = bounds.low, high = bounds.high;
   if (high < (uint64_t)first_key || low >= (uint64_t)end_key) return NONE_MINE;
   return low >= (uint64_t)first_key && high < (uint64_t)end_key ? ALL_MINE : SOME_MINE;
 }
 
 static bool has_one_key(const state *s, int64_t block) {
-  return block < s->blocks && s->survey[block].all == s->survey[block].any;
+  return block < s->blocks && s->survey[block].low == s->survey[block].high;
 }
 
 static bool starts_long_run(const state *s, int64_t block) {
@@ -82,7 +80,7 @@ static int64_t feed_long_runs(const state *s, strew_accumulation *totals, int64_
          concern_of(s->survey[block], first_key, end_key) == ALL_MINE;
        block++) {
     strew_tile tile;
-    tile.keys = &s->survey[block].all;
+    tile.keys = (const int64_t *)&s->survey[block].low;
     tile.span.count = 1;
     if (!has_one_key(s, block)) {
       strew_read_tile(job, &s->batch, block * length, job->updates.count, &tile);
