@@ -42,10 +42,12 @@ static void write_items(void *argument) {
   strew_execute(&s->job->executor, s->groups * s->pieces, run_item, argument);
 }
 
-/* Rows that follow each other can bypass the caches, in words of 4 bytes. Scalars gain nothing. */
+/* Rows that follow each other can bypass the caches, in words of 4 bytes. Those shorter than a line
+ * lose by it. */
 static bool can_bypass(const strew_job *job) {
   const strew_problem *problem = job->problem;
-  bool fits = job->bypasses_cache && job->width > 1 && job->row->values == job->element_bytes &&
+  bool fits = job->bypasses_cache && job->row_bytes >= STREW_LINE_BYTES &&
+              job->row->values == job->element_bytes &&
               job->updates.inner->values == job->row_bytes && (uintptr_t)problem->values % 4 == 0;
   for (int l = 0; fits && l < problem->loop_count; l++) {
     fits = &problem->loops[l] == job->row || problem->loops[l].values % 4 == 0;
