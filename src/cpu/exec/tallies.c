@@ -55,16 +55,6 @@ void strew_open_tallies(const strew_job *job, const strew_accumulation *totals,
 
 /* ---- Taking updates ---- */
 
-/* A few pairs of neighbours tell. Only speed depends on the answer. */
-static bool has_runs(const strew_updates *updates) {
-  enum { PAIRS = 16 };
-  int64_t step = (updates->count - 1) / PAIRS, equal = 0;
-  for (int64_t i = 0; step > 0 && i < PAIRS; i++) {
-    equal += updates->keys[i * step] == updates->keys[i * step + 1];
-  }
-  return equal >= PAIRS - 2;
-}
-
 /* Returns the values as packed elements of the type that the loops take. The two halves of the
  * block hold them before and after widening. */
 static char *stage(const strew_job *job, const strew_rows *values, char *block,
@@ -121,7 +111,7 @@ int64_t strew_apply_to_tallies(const strew_job *job, const strew_accumulation *t
                              .tallies = tallies_at(job, totals, 0, 0),
                              .steps = tally->steps,
                              .skips_nan = job->problem->tallying->skips_nan,
-                             .has_runs = updates->width == 1 && has_runs(updates),
+                             .has_runs = updates->width == 1 && strew_keys_repeat(updates, 14),
                              .numbers = list->numbers,
                              .first = list->first};
   all.steps.counts_apart = totals->counts_apart;

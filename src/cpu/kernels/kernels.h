@@ -43,6 +43,17 @@ typedef struct strew_updates {
   int64_t count;
 } strew_updates;
 
+/* Whether so many sixteenths of the keys equal the next, going by a sample. Only speed depends on
+ * the answer. */
+static inline bool strew_keys_repeat(const strew_updates *updates, int sixteenths) {
+  enum { PAIRS = 16 };
+  int64_t step = (updates->count - 1) / PAIRS, equal = 0;
+  for (int64_t i = 0; step > 0 && i < PAIRS; i++) {
+    equal += updates->keys[i * step] == updates->keys[i * step + 1];
+  }
+  return equal >= sixteenths;
+}
+
 enum { STREW_LEAD_BYTES = 4096 }; /* This is about memory's latency times a core's bandwidth. */
 
 /* Every element has a key of its own: element (i, j) of `values` meets element

@@ -151,6 +151,16 @@ SPECIALIZED int T(line)(strew_tally_steps steps, bool skips_nan, const strew_tal
       if (!T(is_dismissed)(steps, skips_nan, t, i + j, earliest)) break;
     }
   }
+  if (steps.combine == STREW_COMBINE_MIN || steps.combine == STREW_COMBINE_MAX) {
+    unsigned contenders = 0;
+    for (; j < KEYS_PER_LINE && key_is_in_range(&t->updates, i + j); j++) {
+      contenders |= (unsigned)!T(is_dismissed)(steps, skips_nan, t, i + j, 0) << j;
+    }
+    for (; contenders; contenders &= contenders - 1) {
+      T(scalar)(steps, skips_nan, t, i + __builtin_ctz(contenders));
+    }
+    return j;
+  }
   for (; j < KEYS_PER_LINE && key_is_in_range(&t->updates, i + j); j++) {
     T(scalar)(steps, skips_nan, t, i + j);
   }

@@ -37,8 +37,27 @@ SPECIALIZED void T(weighted_rows)(bool is_long, bool prefetches, strew_updates u
   }
 }
 
-/* A total stays in a register for as long as the key repeats, as it does along a matrix's row. */
+SPECIALIZED void T(weighted_scalar)(const strew_updates *u, int64_t i, const char *weight) {
+  assert(key_is_in_range(u, i));
+  const char *value = u->values.at + u->positions[i] * u->values.stride;
+  *(T(element) *)cells_of(u, i) += *(const T(element) *)value * *(const T(element) *)weight;
+}
+
 SPECIALIZED void T(weighted_scalars)(strew_updates u, const char *weights, int64_t weight_stride) {
+  int64_t i = 0;
+  for (; i + KEYS_PER_LINE <= u.count; i += KEYS_PER_LINE) {
+    prefetch(u.positions + i, STREW_LEAD_BYTES);
+    prefetch(weights + i * weight_stride, STREW_LEAD_BYTES);
+#pragma GCC unroll 8
+    for (int j = 0; j < KEYS_PER_LINE; j++) {
+      T(weighted_scalar)(&u, i + j, weights + (i + j) * weight_stride);
+    }
+  }
+  for (; i < u.count; i++) T(weighted_scalar)(&u, i, weights + i * weight_stride);
+}
+
+/* A total stays in a register for as long as the key repeats, as it does along a matrix's row. */
+SPECIALIZED void T(weighted_runs)(strew_updates u, const char *weights, int64_t weight_stride) {
   for (int64_t i = 0; i < u.count;) {
     assert(key_is_in_range(&u, i));
     T(element) *cell = (T(element) *)cells_of(&u, i);
@@ -112,7 +131,9 @@ static void T(weighted_sum)(const strew_updates *updates, const strew_weights *g
   int64_t weight_stride = given->plane.stride;
   bool is_long = u.width * (int64_t)sizeof(ELEMENT) >= STREW_LINE_BYTES;
   bool prefetches = u.far || u.scattered;
-  if (u.width == 1) {
+  if (u.width == 1 && strew_keys_repeat(updates, 14)) {
+    T(weighted_runs)(u, weights, weight_stride);
+  } else if (u.width == 1) {
     T(weighted_scalars)(u, weights, weight_stride);
   } else if (is_long) {
     if (prefetches) T(weighted_rows)(true, true, u, weights, weight_stride);
