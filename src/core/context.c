@@ -2,6 +2,7 @@
 
 #include "arch/float_mode.h"
 #include "core/cache.h"
+#include "core/numbers.h"
 
 strew_context strew_default_context;
 
@@ -10,20 +11,31 @@ int64_t strew_context_threads(const strew_context *context) {
   return threads ? threads : strew_default_threads();
 }
 
+/* Some items that follow each other. Its counter has a cache line to itself. */
+typedef struct share {
+  _Alignas(64) atomic_llong next;
+  int64_t end;
+} share;
+
+enum { MOST_SHARES = 16 };
+
 typedef struct item_queue {
   strew_item_fn *run;
   void *argument;
-  int64_t items;
-  atomic_llong next;
+  int64_t share_count;
+  share *shares;
 } item_queue;
 
 static void drain(void *argument, int64_t worker) {
-  item_queue *queue = argument;
+  const item_queue *queue = argument;
   strew_float_mode mode = strew_float_mode_enter();
-  for (;;) {
-    int64_t item = atomic_fetch_add_explicit(&queue->next, 1, memory_order_relaxed);
-    if (item >= queue->items) break;
-    queue->run(queue->argument, item, worker);
+  for (int64_t i = 0; i < queue->share_count; i++) {
+    share *from = &queue->shares[(worker + i) % queue->share_count];
+    for (;;) {
+      int64_t item = atomic_fetch_add_explicit(&from->next, 1, memory_order_relaxed);
+      if (item >= from->end) break;
+      queue->run(queue->argument, item, worker);
+    }
   }
   strew_float_mode_leave(mode);
 }
@@ -35,7 +47,12 @@ void strew_parallel(strew_context *context, int64_t workers, int64_t items, stre
     for (int64_t item = 0; item < items; item++) run(argument, item, 0);
     return;
   }
-  item_queue queue = {run, argument, items, 0};
+  share shares[MOST_SHARES];
+  item_queue queue = {run, argument, strew_min(workers, MOST_SHARES), shares};
+  for (int64_t i = 0; i < queue.share_count; i++) {
+    atomic_init(&shares[i].next, strew_part_start(items, queue.share_count, i));
+    shares[i].end = strew_part_start(items, queue.share_count, i + 1);
+  }
   if (context->options.parallel_for) {
     context->options.parallel_for(context->options.parallel_for_user, workers, drain, &queue);
   } else {

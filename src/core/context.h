@@ -19,7 +19,9 @@ int64_t strew_context_threads(const strew_context *context);
  * choose a thread's own scratch. */
 typedef void strew_item_fn(void *argument, int64_t item, int64_t worker);
 
-/* Hands out items in rising order to `workers` tasks, each in the default float mode. */
+/* Hands out items to `workers` tasks, each in the default float mode. A task starts on a share of
+ * its own and then helps with the others. So neighbouring items, which may write to one cache line,
+ * seldom run at once, and a thread finds its part of the last call's result in its own cache. */
 void strew_parallel(strew_context *context, int64_t workers, int64_t items, strew_item_fn *run,
                     void *argument);
 
