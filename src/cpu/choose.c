@@ -53,6 +53,9 @@ static const strew_strategy *for_batches_together(const strew_job *job) {
   const strew_loop *lanes = job->batches.inner;
   bool side_by_side = job->width == 1 && job->updates.count > 1 && strew_runs_inside(job, lanes);
   if (side_by_side && lanes->count < FEW_LANES && strew_flat.can_run(job)) return &strew_flat;
+  /* Each lane by itself then takes a pass over the whole index, but threads share the passes. */
+  bool takes_few_passes = lanes->count < strew_min(FEW_LANES, 2 * job->executor.threads + 3);
+  if (side_by_side && takes_few_passes && strew_direct.can_run(job)) return &strew_direct;
   if (side_by_side && strew_columns.can_run(job)) return &strew_columns;
   return has_small_batches(job) && strew_flat.can_run(job) ? &strew_flat : NULL;
 }
@@ -153,9 +156,10 @@ static const strew_strategy *best(const strew_job *job, const strew_sample *samp
     return for_batches_apart(job);
   }
   if (suits_private(job)) return &strew_private;
-  if (threads > 1 && sample->clusters && !sample->has_hot_key && strew_owners.can_run(job)) {
-    return &strew_owners;
-  }
+  /* Strays make every owner scan the whole index, which only long rows outweigh. */
+  bool divides = sample->clusters && !sample->has_hot_key &&
+                 (!sample->has_strays || job->row_bytes >= NARROW_ROW_BYTES);
+  if (threads > 1 && divides && strew_owners.can_run(job)) return &strew_owners;
   return job->width == 1 ? for_scalars(job, sample) : for_rows(job, sample);
 }
 

@@ -24,7 +24,7 @@ typedef enum form {
   WITH_OFFSETS_IN_PLACE /* scatter_slices with such a plan */
 } form;
 
-typedef enum pattern { UNIFORM, SORTED, PERIODIC, FEW_KEYS, HALF_HOT } pattern;
+typedef enum pattern { UNIFORM, SORTED, STRAYS, PERIODIC, FEW_KEYS, HALF_HOT } pattern;
 
 typedef struct choice {
   const char *what;
@@ -57,6 +57,10 @@ static const choice table[] = {
    SLICES, F32, STREW_ADD, 1, 4 * M, 30 * M, 1, FEW_KEYS},
   {"a sorted index", {"direct", "owners", "owners"},
    SLICES, F32, STREW_ADD, 1, 4 * M, 30 * M, 1, SORTED},
+  {"a sorted index with strays", {"direct", "direct", "direct"},
+   SLICES, F32, STREW_ADD, 1, 4 * M, 100 * K, 1, STRAYS},
+  {"long sorted rows with strays", {"direct", "owners", "owners"},
+   SLICES, F32, STREW_ADD, 1, M, 200 * K, 128, STRAYS},
   {"sparse means", {"fold", "fold", "fold"},
    SLICES, F32, STREW_MEAN, 1, 10 * K, 30 * M, 1, UNIFORM},
   {"narrow cached rows", {"direct", "direct", "partition"},
@@ -85,6 +89,10 @@ static const choice table[] = {
    SLICES, F32, STREW_ASSIGN, 100 * K, 2, 8, 3, UNIFORM},
   {"three lanes", {"flat", "flat", "flat"},
    ELEMENTS, F32, STREW_ADD, 1, M, K, 3, UNIFORM},
+  {"means of three lanes", {"direct", "direct", "direct"},
+   ELEMENTS, F32, STREW_MEAN, 1, M, K, 3, UNIFORM},
+  {"means of twelve lanes", {"columns", "columns", "direct"},
+   ELEMENTS, F32, STREW_MEAN, 1, 100 * K, K, 12, UNIFORM},
   {"a first axis", {"columns", "columns", "columns"},
    ELEMENTS, F32, STREW_ADD, 1, K, K, K, UNIFORM},
   {"reading rows", {"read", "read", "read"},
@@ -112,6 +120,7 @@ static void draw_index(const choice *c, int64_t count, int64_t *index) {
   for (int64_t i = 0; i < count; i++) {
     index[i] = choose(&random, c->keys);
     if (c->pattern == SORTED) index[i] = i * c->keys / count;
+    if (c->pattern == STRAYS && !one_in(&random, 200)) index[i] = i * c->keys / count;
     if (c->pattern == PERIODIC) index[i] = i % c->keys;
     if (c->pattern == FEW_KEYS) index[i] = choose(&random, 100) * (c->keys / 100);
     if (c->pattern == HALF_HOT && one_in(&random, 2)) index[i] = c->keys / 3;
@@ -241,6 +250,25 @@ TEST(threads_never_share_the_rows_of_a_small_target) {
     note("(%d lanes)", (int)lanes);
     CHECK(probe.threads == 1 || probe.scratch_bytes >= 2 * 97 * lanes * (int64_t)sizeof(float));
   }
+  hooks_close(&caller);
+  free(index);
+}
+
+TEST(threads_never_sum_in_neighbouring_small_batches) {
+  int64_t *index = must_allocate(100 * K * sizeof *index);
+  for (int64_t i = 0; i < 100 * K; i++) index[i] = i % 2 * (5 * K - 1);
+  char *unread = map_lazily(2 * M * sizeof(float), PROT_NONE);
+  hooks caller;
+  hooks_open(&caller, 2, TASKS_REVERSED);
+  strew_tensor data = TENSOR(F32, unread, 6, 5 * K);
+  strew_tensor values = TENSOR(F32, unread + M * sizeof(float), 6, 100 * K);
+  strew_probe probe = {.dry_run = true};
+  strew_set_probe(&probe);
+  CHECK(!strew_scatter_slices(caller.context, &data, &data, &TENSOR(STREW_INT64, index, 100 * K),
+                              &values, 1, STREW_ADD, NULL));
+  strew_set_probe(NULL);
+  /* One copy of the target guards against a bad index, and each thread has a batch of its own. */
+  CHECK(probe.threads == 2 && probe.scratch_bytes >= (6 + 2) * 5 * K * (int64_t)sizeof(float));
   hooks_close(&caller);
   free(index);
 }

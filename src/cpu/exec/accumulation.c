@@ -24,6 +24,12 @@ bool strew_can_buffer_batch(const strew_job *job) {
          strew_state_bytes(job, job->key_count) <= strew_buffer_budget(job, job->width);
 }
 
+bool strew_is_crowded(const strew_job *job) {
+  enum { FEWEST_UPDATES_PER_KEY = 16 };
+  return job->executor.threads > 1 && strew_job_reach(job) <= job->executor.thresholds.core_bytes &&
+         job->updates.count / FEWEST_UPDATES_PER_KEY >= job->key_count && strew_can_buffer(job);
+}
+
 /* A buffer starts with the hits. Halves have room for them in case they hold a NaN. */
 static int64_t hit_bytes(const strew_job *job, int64_t count) {
   if (job->method.hits == STREW_HITS_IGNORED && !job->method.conversion) return 0;
@@ -43,7 +49,7 @@ static bool stays_in_target(const strew_job *job, strew_plane target, bool has_d
   return !method->is_stateless && !method->conversion && !method->is_staged &&
          target.stride == job->row_bytes &&
          (job->width == 1 || target.step == job->element_bytes) &&
-         (job->problem->include_self || has_data);
+         (job->problem->include_self || has_data) && !strew_is_crowded(job);
 }
 
 int64_t strew_state_bytes(const strew_job *job, int64_t keys) {

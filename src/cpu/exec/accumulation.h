@@ -36,6 +36,10 @@ bool strew_can_buffer(const strew_job *job);
 int64_t strew_buffer_budget(const strew_job *job, int64_t width);
 bool strew_can_buffer_batch(const strew_job *job);
 
+/* Whether a batch's cells are so few, and written so often, that threads working on neighbouring
+ * ones would keep taking lines from each other. A buffer for each then costs next to nothing. */
+bool strew_is_crowded(const strew_job *job);
+
 /* The size of a buffer that holds accumulators and hits. */
 int64_t strew_buffer_bytes(const strew_job *job, int64_t keys, int64_t width, bool is_lanes);
 /* The size that a region of whole rows needs, which is less where the totals stay in the target. */

@@ -48,10 +48,7 @@ int64_t strew_item_count(const strew_executor *executor, int64_t count, int64_t 
 }
 
 strew_buffers strew_allocate_buffers(const strew_executor *executor, int64_t count, int64_t bytes) {
-  /* A processor prefetches the lines near those in use, as far as the end of their page. It would
-   * keep taking another thread's lines away from it. */
-  enum { PAGE_BYTES = 4096 };
-  int64_t stride = count > 1 ? strew_round_up(bytes, STREW_LINE_BYTES) + PAGE_BYTES : bytes;
+  int64_t stride = count > 1 ? strew_round_up(bytes, STREW_LINE_BYTES) + STREW_BUFFER_GAP : bytes;
   char *first = strew_scratch_allocate(executor->env, strew_mul_saturate(count, stride));
   return (strew_buffers){first, stride};
 }

@@ -30,6 +30,10 @@ static inline void strew_execute(const strew_executor *executor, int64_t items, 
 /* How many items to make of `count` units of `unit_bytes` of work each. */
 int64_t strew_item_count(const strew_executor *executor, int64_t count, int64_t unit_bytes);
 
+/* A processor prefetches the lines near those in use, as far as the end of their page. With less
+ * than this between two threads' buffers, each would keep taking the other's lines away. */
+enum { STREW_BUFFER_GAP = 4096 };
+
 /* Equal pieces of scratch that share no page. */
 typedef struct strew_buffers {
   char *first;

@@ -87,6 +87,25 @@ void strew_read_tile(const strew_job *job, const strew_place *batch, int64_t fir
   tile->keys = tile->buffer;
 }
 
+strew_key_bounds strew_bound_keys(const strew_job *job, int64_t first, int64_t end) {
+  const strew_key_kernels *kernels = job->executor.kernels->keys;
+  const strew_term *term = job->problem->terms;
+  if (job->problem->term_count == 1 && job->updates.rank == 1 && !job->sources_drop &&
+      strew_is_key_list(term, term->index, job->tiling.index[0])) {
+    /* The bounds nearly always show that the index needs no decoding. */
+    const int64_t *index = (const int64_t *)term->index + first;
+    strew_key_bounds bounds = kernels->find_bounds(index, end - first, STREW_LEAD_BYTES);
+    if (bounds.high < (uint64_t)job->key_count) return bounds;
+  }
+  strew_key_bounds bounds = STREW_NO_KEYS;
+  strew_tile tile;
+  for (int64_t i = first; i < end; i += tile.span.count) {
+    strew_read_tile(job, &strew_origin, i, end, &tile);
+    bounds = strew_join_bounds(bounds, kernels->find_bounds(tile.keys, tile.span.count, 0));
+  }
+  return bounds;
+}
+
 int64_t strew_peek_key(const strew_job *job, int64_t update) {
   strew_place at;
   strew_nest_seek(&job->updates, update, &strew_origin, &at);

@@ -22,6 +22,9 @@ typedef struct strew_tile {
 void strew_read_tile(const strew_job *job, const strew_place *batch, int64_t first, int64_t end,
                      strew_tile *tile);
 
+/* Bounds the keys of some updates of the first batch, and notes a bad index among them. */
+strew_key_bounds strew_bound_keys(const strew_job *job, int64_t first, int64_t end);
+
 /* The key of one update of the first batch, or STREW_DROPPED. This notes nothing. */
 int64_t strew_peek_key(const strew_job *job, int64_t update);
 

@@ -32,6 +32,18 @@ static int64_t count_close_pairs(const strew_job *job, int64_t apart, int64_t di
   return close;
 }
 
+/* Whether many tiles of updates have a key far from their others, or one that is dropped. */
+static bool finds_strays(const strew_job *job, int64_t distance) {
+  enum { TILES = 4 };
+  int64_t tile = job->executor.thresholds.tile, starts = job->updates.count - tile, found = 0;
+  for (int64_t i = 0; i < TILES; i++) {
+    int64_t first = position_of(starts, TILES, i);
+    strew_key_bounds bounds = strew_bound_keys(job, first, first + tile);
+    found += bounds.high - bounds.low > (uint64_t)distance;
+  }
+  return found >= TILES / 2;
+}
+
 static int compare_keys(const void *a, const void *b) {
   int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
   return (x > y) - (x < y);
@@ -69,6 +81,8 @@ strew_status strew_take_sample(const strew_job *job, strew_sample *sample) {
   int64_t near = spread / (12 * job->executor.threads);
   sample->clusters =
       spread > 0 && count_close_pairs(job, thresholds->tile / 2, near) >= PAIRS * 7 / 8;
+  sample->has_strays =
+      sample->clusters && job->executor.threads > 1 && finds_strays(job, 4 * near + 1);
   sample->has_runs = count_close_pairs(job, 1, STREW_LINE_BYTES / job->row_bytes) >= PAIRS * 5 / 8;
   return STREW_OK;
 }

@@ -7,6 +7,7 @@
 /* A job too small to pay for a sample has a count of 0, and every answer is then no. */
 typedef struct strew_sample {
   bool clusters;    /* Updates that are near in order are near in the target, as when sorted. */
+  bool has_strays;  /* They cluster, but a few lie far off. Only asked for several threads. */
   bool has_runs;    /* Most updates fall in the cache line of the one before. */
   bool is_skewed;   /* Far fewer rows are in use than the target has, or a few take most updates. */
   bool is_cached;   /* Nearly all the rows in use fit in a core's cache. */

@@ -69,15 +69,15 @@ static int64_t cached_lanes(const strew_job *job) {
 }
 
 /* A thread's share of the lanes. With a short piece of each row it would fetch the whole index
- * anyway, which gains nothing where the cells are cached and the steps are cheap. */
+ * anyway. That gains nothing where the cells are cached and the steps are cheap, and less than a
+ * line of the index never does. */
 static int64_t fair_lanes(const strew_job *job) {
   const strew_executor *executor = &job->executor;
   int64_t lanes = job->batches.inner->count, line = STREW_LINE_BYTES / job->element_bytes;
   int64_t parts = strew_divide_up(executor->threads, job->batches.count / lanes);
-  if (job->method.is_stateless && target_bytes(job) <= executor->thresholds.core_bytes) {
-    parts =
-        strew_clamp(lanes * (int64_t)sizeof(int64_t) / executor->thresholds.piece_bytes, 1, parts);
-  }
+  bool is_cheap = job->method.is_stateless && target_bytes(job) <= executor->thresholds.core_bytes;
+  int64_t least_bytes = is_cheap ? executor->thresholds.piece_bytes : STREW_LINE_BYTES;
+  parts = strew_clamp(lanes * (int64_t)sizeof(int64_t) / least_bytes, 1, parts);
   int64_t fair = strew_divide_up(lanes, parts);
   return fair > line ? strew_round_up(fair, line) : fair;
 }

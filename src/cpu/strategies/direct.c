@@ -69,7 +69,7 @@ static strew_status run(const strew_job *job, const strew_sample *sample) {
     if (s.pieces >= executor->threads) s.groups = 1; /* Batches may share those lines too. */
   }
   int64_t threads = strew_min(executor->threads, s.groups * s.pieces);
-  if (!job->method.is_stateless || buffer_pays(job)) {
+  if (!job->method.is_stateless || buffer_pays(job) || (threads > 1 && strew_is_crowded(job))) {
     int64_t width = strew_divide_up(job->width, s.pieces);
     s.buffers = strew_allocate_buffers(executor, threads,
                                        s.pieces == 1

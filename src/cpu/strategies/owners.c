@@ -2,7 +2,6 @@
  * repeats the scan on every thread, unless the keys cluster. A survey then shows which blocks of
  * updates concern which owner. */
 #include "cpu/exec/feed.h"
-#include "cpu/index/resolve.h"
 #include "cpu/strategies/strategy.h"
 
 typedef struct state {
@@ -15,25 +14,6 @@ typedef struct state {
   bool takes_runs;
 } state;
 
-static strew_key_bounds survey_block(const strew_job *job, int64_t first, int64_t end) {
-  const strew_key_kernels *kernels = job->executor.kernels->keys;
-  const strew_term *term = job->problem->terms;
-  if (job->problem->term_count == 1 && job->updates.rank == 1 && !job->sources_drop &&
-      strew_is_key_list(term, term->index, job->tiling.index[0])) {
-    /* The bounds nearly always show that the index needs no decoding. */
-    const int64_t *index = (const int64_t *)term->index + first;
-    strew_key_bounds bounds = kernels->find_bounds(index, end - first, STREW_LEAD_BYTES);
-    if (bounds.high < (uint64_t)job->key_count) return bounds;
-  }
-  strew_key_bounds bounds = STREW_NO_KEYS;
-  strew_tile tile;
-  for (int64_t i = first; i < end; i += tile.span.count) {
-    strew_read_tile(job, &strew_origin, i, end, &tile);
-    bounds = strew_join_bounds(bounds, kernels->find_bounds(tile.keys, tile.span.count, 0));
-  }
-  return bounds;
-}
-
 static void survey_part(void *argument, int64_t item, int64_t worker) {
   (void)worker;
   const state *s = argument;
@@ -43,7 +23,7 @@ static void survey_part(void *argument, int64_t item, int64_t worker) {
   int64_t last = strew_part_start(s->blocks, s->survey_items, item + 1);
   for (int64_t block = strew_part_start(s->blocks, s->survey_items, item); block < last; block++) {
     int64_t end = strew_min((block + 1) * length, job->updates.count);
-    s->survey[block] = survey_block(job, block * length, end);
+    s->survey[block] = strew_bound_keys(job, block * length, end);
   }
 }
 
@@ -117,10 +97,10 @@ static void feed_surveyed(const state *s, strew_accumulation *totals) {
   }
 }
 
-/* The lines between owners leave room for rounding, and keep their writes apart. */
+/* The gap between owners also leaves room for rounding. */
 static int64_t buffer_offset(const state *s, int64_t owner) {
   int64_t bytes = strew_state_bytes(s->job, s->bounds[owner]);
-  return strew_round_up(bytes, STREW_LINE_BYTES) + 3 * owner * STREW_LINE_BYTES;
+  return strew_round_up(bytes, STREW_LINE_BYTES) + owner * STREW_BUFFER_GAP;
 }
 
 static void run_owner(void *argument, int64_t owner, int64_t worker) {
@@ -152,8 +132,10 @@ static void write_batches(void *argument) {
 static strew_status run(const strew_job *job, const strew_sample *sample) {
   const strew_executor *executor = &job->executor;
   int64_t tile = executor->thresholds.tile;
-  bool surveys = sample->clusters && job->shares_index;
-  state s = {.job = job, .owners = executor->threads * (surveys ? 4 : 1)};
+  bool surveys = sample->clusters && !sample->has_strays && job->shares_index;
+  /* More owners even out the threads, but each needs several runs to advance side by side. */
+  int64_t each = job->width > 1 ? 4 : strew_clamp(job->key_count / executor->threads / 16, 1, 4);
+  state s = {.job = job, .owners = executor->threads * (surveys ? each : 1)};
   s.bounds = strew_allocate_list(executor, s.owners + 1);
   if (!s.bounds) return strew_scratch_status(executor->env);
   strew_balance_keys(job, sample, s.owners, s.bounds);
@@ -164,7 +146,7 @@ static strew_status run(const strew_job *job, const strew_sample *sample) {
     s.survey =
         strew_scratch_allocate(executor->env, strew_mul_saturate(s.blocks, sizeof *s.survey));
   }
-  bool has_state = !job->method.is_stateless;
+  bool has_state = !job->method.is_stateless || strew_is_crowded(job);
   if (has_state) s.buffer = strew_scratch_allocate(executor->env, buffer_offset(&s, s.owners));
   return strew_transact(job, &(strew_schedule){executor->threads, surveys ? take_survey : NULL,
                                                write_batches, &s, has_state});
