@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/arithmetic.h"
+#include "cpu/isa.h"
 #include "helpers.h"
 
 static const unsigned core_kinds[] = {
@@ -222,5 +223,16 @@ TEST(an_identity_changes_no_bit) {
       identities += check_identity(in, combines[c].combine);
     }
     CHECK(identities > 0);
+  }
+}
+
+/* A call would take many seconds to count this far. */
+TEST(a_mean_divides_by_counts_past_31_bits) {
+  const strew_steps *steps = strew_kernels_for(0)->steps(STREW_IN_FLOAT64);
+  const uint32_t counts[] = {INT32_MAX - 1, INT32_MAX, UINT32_MAX - 1};
+  for (int i = 0; i < COUNT_OF(counts); i++) {
+    double totals[] = {6, 3 * (counts[i] + 1.0), 5};
+    steps->finish(STREW_FINISH_MEAN, (char *)totals, 3, 1, (uint32_t[]){2, counts[i], 0}, true);
+    CHECK(totals[0] == 2 && totals[1] == 3 && totals[2] == 5);
   }
 }

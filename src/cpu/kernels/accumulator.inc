@@ -69,19 +69,34 @@ static void T(finish_row)(strew_finish finish, char *row, int64_t width, int64_t
   T(finish_row_of)(finish, (T(slot) *)row, width, members);
 }
 
+SPECIALIZED void T(finish_scalars)(strew_finish finish, bool fits_int32, T(slot) * slots,
+                                   int64_t count, const uint32_t *hits, bool extra) {
+  /* If Clang could see that these are the same totals, it would divide those without hits by 1
+   * rather than keep them, which changes the bits of a signalling NaN. */
+  const T(slot) *unhit = slots;
+  __asm__("" : "+r"(unhit));
+#pragma omp simd
+  for (int64_t i = 0; i < count; i++) {
+    uint32_t members = hits[i] + (extra | (hits[i] == 0));
+    ACCUMULATOR kept = unhit[i].value, total = slots[i].value;
+    ACCUMULATOR result = fits_int32 ? T(strew_finish)(finish, total, (int32_t)members)
+                                    : T(strew_finish)(finish, total, members);
+    slots[i].value = hits[i] ? result : kept;
+  }
+}
+
 static void T(finish)(strew_finish finish, char *rows, int64_t count, int64_t width,
                       const uint32_t *hits, bool extra) {
   T(slot) *slots = (T(slot) *)rows;
   if (width == 1) {
-    /* If Clang could see that these are the same totals, it would divide those without hits by 1
-     * rather than keep them, which changes the bits of a signalling NaN. */
-    const T(slot) *unhit = slots;
-    __asm__("" : "+r"(unhit));
-#pragma omp simd
-    for (int64_t i = 0; i < count; i++) {
-      uint32_t members = hits[i] + (extra | (hits[i] == 0));
-      ACCUMULATOR kept = unhit[i].value, result = T(strew_finish)(finish, slots[i].value, members);
-      slots[i].value = hits[i] ? result : kept;
+    uint32_t any = 0;
+#pragma omp simd reduction(| : any)
+    for (int64_t i = 0; i < count; i++) any |= hits[i];
+    /* Compilers use vectors only for a step that they know, and a count that those can convert. */
+    if (finish == STREW_FINISH_MEAN && any < INT32_MAX) {
+      T(finish_scalars)(STREW_FINISH_MEAN, true, slots, count, hits, extra);
+    } else {
+      T(finish_scalars)(finish, false, slots, count, hits, extra);
     }
     return;
   }

@@ -6,7 +6,7 @@
  *   ACCUMULATOR, WIDEN, WIDEN_VECTOR   The accumulator is wider, and these convert to it.
  *   IS_FLOAT, IS_COMPLEX, IS_BOOL      The type is of that kind.
  *   SKIPPED                            These COMBINE_BITs are served by another type.
- *   IS_RARE                            One slower copy of each loop serves every combine. */
+ *   IS_RARE                            One slower copy of each loop serves all but sums. */
 
 #include "cpu/kernels/memory.h"
 
@@ -62,6 +62,8 @@ SPECIALIZED int64_t T(loop)(loop_form form, strew_combine combine, const void *a
   (void)combine;
   return T(loop_of)(form, STREW_COMBINE_LAST, arguments);
 #elif defined(IS_RARE)
+  /* Choosing the combine for each update sends the total through the stack. */
+  if (combine == STREW_COMBINE_SUM) return T(loop_of)(form, STREW_COMBINE_SUM, arguments);
   return T(loop_of)(form, combine, arguments);
 #else
   switch (combine) {
