@@ -82,18 +82,15 @@ static const strew_strategy *for_scalars(const strew_job *job, const strew_sampl
   const strew_thresholds *thresholds = &job->executor.thresholds;
   int64_t bytes = total_bytes(job);
   bool has_locality = sample->clusters || sample->has_runs || sample->is_skewed;
-  bool counts_much = job->executor.threads > 1 && job->updates.count / 4 >= job->key_count;
   bool meets_most_lines = job->updates.count >= bytes / STREW_LINE_BYTES;
   if (job->executor.threads >= FEWEST_TO_PARTITION && meets_most_lines && !sample->has_runs &&
       !sample->has_hot_key && strew_partition.can_run(job)) {
     return &strew_partition;
   }
-  if (counts_much && bytes <= thresholds->shared_bytes && strew_paired.can_run(job)) {
-    return &strew_paired;
-  }
-  if (bytes <= thresholds->shared_bytes || (has_locality && job->method.is_stateless)) {
-    return in_order(job);
-  }
+  /* Partitioning edges also puts their sources and weights out of order, so it pays later. */
+  bool is_cached = bytes / (job->sources ? 4 : 1) <= thresholds->shared_bytes;
+  if (is_cached && job->executor.threads > 1 && strew_paired.can_run(job)) return &strew_paired;
+  if (is_cached || (has_locality && job->method.is_stateless)) return in_order(job);
   if (meets_most_lines && strew_partition.can_run(job)) return &strew_partition;
   return job->method.is_stateless && suits_owners(job) ? &strew_owners : in_order(job);
 }
@@ -135,6 +132,13 @@ static const strew_strategy *for_rows(const strew_job *job, const strew_sample *
   return strew_partition.can_run(job) ? &strew_partition : &strew_fold;
 }
 
+/* Threads that divided the keys of so few lines would keep taking them from each other. */
+static bool is_too_small_to_divide(const strew_job *job) {
+  return job->method.is_stateless && !strew_is_crowded(job) &&
+         strew_mul_saturate(job->key_count, strew_abs(job->key_stride)) <
+             2 * job->executor.thresholds.piece_bytes;
+}
+
 static bool suits_private(const strew_job *job) {
   int64_t threads = job->executor.threads;
   return threads > 1 && job->updates.count / 4 / threads >= job->key_count &&
@@ -156,6 +160,7 @@ static const strew_strategy *best(const strew_job *job, const strew_sample *samp
     return for_batches_apart(job);
   }
   if (suits_private(job)) return &strew_private;
+  if (is_too_small_to_divide(job)) return in_order(job);
   /* Strays make every owner scan the whole index, which only long rows outweigh. */
   bool divides = sample->clusters && !sample->has_hot_key &&
                  (!sample->has_strays || job->row_bytes >= NARROW_ROW_BYTES);
