@@ -29,6 +29,11 @@ static const strew_strategy *in_order(const strew_job *job) {
   return strew_direct.can_run(job) ? &strew_direct : &strew_fold;
 }
 
+/* A second thread can at least count the hits. */
+static const strew_strategy *in_order_with_help(const strew_job *job) {
+  return job->executor.threads > 1 && strew_paired.can_run(job) ? &strew_paired : in_order(job);
+}
+
 static bool is_dense_with_updates(const strew_job *job) {
   return job->updates.count >= job->key_count / 2;
 }
@@ -89,8 +94,7 @@ static const strew_strategy *for_scalars(const strew_job *job, const strew_sampl
   }
   /* Partitioning edges also puts their sources and weights out of order, so it pays later. */
   bool is_cached = bytes / (job->sources ? 4 : 1) <= thresholds->shared_bytes;
-  if (is_cached && job->executor.threads > 1 && strew_paired.can_run(job)) return &strew_paired;
-  if (is_cached || (has_locality && job->method.is_stateless)) return in_order(job);
+  if (is_cached || (has_locality && job->method.is_stateless)) return in_order_with_help(job);
   if (meets_most_lines && strew_partition.can_run(job)) return &strew_partition;
   return job->method.is_stateless && suits_owners(job) ? &strew_owners : in_order(job);
 }
@@ -113,12 +117,13 @@ static const strew_strategy *for_rows(const strew_job *job, const strew_sample *
    * all the values. Two gain only by sharing the misses in a large target, or other work. */
   bool shares_misses =
       job->row_bytes < STREW_LINE_BYTES && total_bytes(job) > thresholds->far_bytes;
-  bool only_moves = strew_is_plain(job->problem) && !job->sources && !job->problem->positions;
+  bool follows_edges = job->sources && (!is_narrow || total_bytes(job) > thresholds->far_bytes);
+  bool only_moves = strew_is_plain(job->problem) && !follows_edges && !job->problem->positions;
   bool reads_twice = only_moves && job->executor.threads == 2 &&
                      job->row_bytes < thresholds->piece_bytes && !shares_misses;
   bool is_small = strew_batch_work(job) < 4 * thresholds->core_bytes;
   if (is_cached && (reads_twice || (is_narrow && is_small)) && strew_direct.can_run(job)) {
-    return &strew_direct;
+    return job->row_bytes < STREW_LINE_BYTES ? in_order_with_help(job) : &strew_direct;
   }
   if (!is_narrow && suits_fold(job, sample)) return &strew_fold;
   if (is_narrow && is_small) return in_order(job);

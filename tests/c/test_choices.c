@@ -111,6 +111,8 @@ static const choice table[] = {
    SEGMENTS, STREW_COMPLEX64, STREW_MUL, 1, M, 100, 1, UNIFORM},
   {"offsets of mostly empty groups", {"direct", "direct", "direct"},
    WITH_OFFSETS_IN_PLACE, F32, STREW_ADD, 32, 300, 500 * K, 1, SORTED},
+  {"narrow features of a small graph", {"direct", "paired", "partition"},
+   EDGES, F32, STREW_ADD, 1, M, K, 4, UNIFORM},
   {"a large matrix by a vector", {"direct", "paired", "partition"},
    EDGES, F32, STREW_ADD, 1, 3 * M, 2 * M, 1, UNIFORM},
   {"a matrix by a vector", {"direct", "paired", "partition"},
