@@ -109,20 +109,27 @@ static bool suits_fold(const strew_job *job, const strew_sample *sample) {
   return strew_plan_of(job) && strew_job_reach(job) > thresholds->shared_bytes;
 }
 
+/* A processor fetches the neighbours of a short row too, so each of two threads would read nearly
+ * all the values. Two gain only by sharing the misses in the target, or other work. */
+static bool two_would_read_twice(const strew_job *job) {
+  const strew_thresholds *thresholds = &job->executor.thresholds;
+  bool is_far = total_bytes(job) > thresholds->far_bytes;
+  bool follows_edges = job->sources && (job->row_bytes >= NARROW_ROW_BYTES || is_far);
+  if (job->executor.threads != 2 || !strew_is_plain(job->problem) || job->problem->positions ||
+      follows_edges || (job->row_bytes < STREW_LINE_BYTES && is_far)) {
+    return false;
+  }
+  bool fits_a_core = total_bytes(job) <= thresholds->core_bytes;
+  return job->row_bytes < thresholds->piece_bytes / (fits_a_core ? 2 : 4);
+}
+
 static const strew_strategy *for_rows(const strew_job *job, const strew_sample *sample) {
   const strew_thresholds *thresholds = &job->executor.thresholds;
   bool is_narrow = job->row_bytes < NARROW_ROW_BYTES, is_stateless = job->method.is_stateless;
   bool is_cached = total_bytes(job) <= thresholds->shared_bytes;
-  /* A processor fetches the neighbours of a short row too, so each of two threads would read nearly
-   * all the values. Two gain only by sharing the misses in a large target, or other work. */
-  bool shares_misses =
-      job->row_bytes < STREW_LINE_BYTES && total_bytes(job) > thresholds->far_bytes;
-  bool follows_edges = job->sources && (!is_narrow || total_bytes(job) > thresholds->far_bytes);
-  bool only_moves = strew_is_plain(job->problem) && !follows_edges && !job->problem->positions;
-  bool reads_twice = only_moves && job->executor.threads == 2 &&
-                     job->row_bytes < thresholds->piece_bytes && !shares_misses;
   bool is_small = strew_batch_work(job) < 4 * thresholds->core_bytes;
-  if (is_cached && (reads_twice || (is_narrow && is_small)) && strew_direct.can_run(job)) {
+  if (is_cached && (two_would_read_twice(job) || (is_narrow && is_small)) &&
+      strew_direct.can_run(job)) {
     return job->row_bytes < STREW_LINE_BYTES ? in_order_with_help(job) : &strew_direct;
   }
   if (!is_narrow && suits_fold(job, sample)) return &strew_fold;

@@ -65,6 +65,8 @@ static const choice table[] = {
    SLICES, F32, STREW_MEAN, 1, 10 * K, 30 * M, 1, UNIFORM},
   {"narrow cached rows", {"direct", "direct", "partition"},
    SLICES, F32, STREW_ADD, 1, M, 10 * K, 8, UNIFORM},
+  {"rows of a small graph", {"direct", "owners", "owners"},
+   SLICES, F32, STREW_ADD, 1, 10 * K, 3 * K, 64, UNIFORM},
   {"rows of a large graph", {"direct", "partition", "partition"},
    SLICES, F32, STREW_ADD, 1, M, 200 * K, 128, UNIFORM},
   {"transposed rows", {"direct", "owners", "partition"},
