@@ -98,7 +98,7 @@ def _saved(ctx: Any) -> Sequence[Any]:
     return [plan or tensor for plan, tensor in zip(ctx.plans, ctx.saved_tensors, strict=True)]
 
 
-def _per_member(grad: Tensor, counts: Tensor) -> Tensor:
+def per_member(grad: Tensor, counts: Tensor) -> Tensor:
     """No count is 0. One need not fit a half."""
     if grad.dtype in (torch.float32, torch.float64) and not counts.is_floating_point():
         return grad / counts
@@ -141,9 +141,9 @@ def _src_grad(grad: Tensor, src: Any, groups: Groups, length: int, reduce: str) 
     if reduce == "add":
         return groups.spread(grad)
     if reduce == "mean":
-        return groups.spread(_per_member(grad, groups.counts(length, grad, 1)))
+        return groups.spread(per_member(grad, groups.counts(length, grad, 1)))
     if reduce == "var":
-        factors = groups.spread(_per_member(2 * grad, groups.counts(length, grad, 1)))
+        factors = groups.spread(per_member(2 * grad, groups.counts(length, grad, 1)))
         return factors.mul_(groups.spread(-groups.reduce(src, "mean")).add_(src))
     if reduce == "assign":
         lines, ordinals = groups._replace(axis=0), torch.arange(1, length + 1, device=grad.device)
@@ -336,7 +336,7 @@ def _propagate_backward(ctx: Any, grad: Tensor, *_: Any) -> Gradients:
     weights = None if given is None else aligned(given, grad.dim())
     needs = (ctx.needs_input_grad[0], given is not None and ctx.needs_input_grad[4])
     if ctx.reduce == "mean":
-        grad = _per_member(grad, along(edges.counts(grad).clamp(min=1), 0, grad.dim()))
+        grad = per_member(grad, along(edges.counts(grad).clamp(min=1), 0, grad.dim()))
     if positions is not None:
         x_grad, weights_grad = _winner_gradients(grad, x, weights, edges, positions, needs)
     elif ctx.reduce in ("add", "mean"):

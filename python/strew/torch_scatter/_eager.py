@@ -12,18 +12,15 @@ import strew
 from strew import Plan, _core
 from strew.torch import _aten, _modes
 from strew.torch import _operators as operators
-from strew.torch._derivatives import Groups
 from strew.torch._graph import as_axis, as_size
 from strew.torch._modes import is_immediate
+from strew.torch_scatter import _linear
+from strew.torch_scatter._linear import groups
 
 
 def is_recorded() -> bool:
     """Whether the call is becoming part of a model that may run where strew is not installed."""
     return _modes.is_exporting() or torch.jit.is_tracing()
-
-
-def groups(index: Tensor | Plan, dim: int, size: int) -> Groups:
-    return Groups(index, size, dim, "raise", False)
 
 
 def checked_axis(dim: int, src: Tensor, index: Tensor, name: str) -> int:
@@ -70,6 +67,8 @@ def without_repeats(index: Tensor, src: Tensor, dim: int) -> Tensor:
 
 
 def reduce(src: Tensor, index: Tensor | Plan, dim: int, size: int, name: str) -> Tensor:
+    if name in ("add", "mean"):
+        return _linear.reduce(src, index, dim, size, name)
     # Keeping the positions spares the backward pass a second search, and `src` can be freed.
     if name in ("min", "max") and _modes.needs_gradient(src):
         return groups(index, dim, size).locate(src, name)[0]
@@ -217,4 +216,4 @@ def spread_ranges(src: Tensor, indptr: Tensor, out: Tensor | None) -> Tensor | N
     found = ranges(src, indptr, length)
     if found is None or found[1] or length not in (None, found[2]):
         return None
-    return groups(found[0], indptr.dim() - 1, found[0].size).spread(src)
+    return _linear.spread(src, found[0], indptr.dim() - 1)

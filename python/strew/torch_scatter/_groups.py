@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from strew.torch import _aten
-from strew.torch_scatter import _eager
+from strew.torch_scatter import _eager, _linear
 
 
 def axis_of(dim: int, src: Tensor, index: Tensor, name: str = "index") -> int:
@@ -69,14 +69,14 @@ def extremes(src: Tensor, index: Tensor, dim: int, size: int, name: str) -> tupl
 def spread(groups: Tensor, index: Tensor, dim: int) -> Tensor:
     if not torch.jit.is_scripting():
         if not _eager.is_recorded():
-            return _eager.groups(index, dim, groups.shape[dim]).spread(groups)
+            return _linear.spread(groups, index, dim)
     return _aten.spread(groups, index, dim)
 
 
 def counts(src: Tensor, index: Tensor, dim: int, size: int) -> Tensor:
     if not torch.jit.is_scripting():
         if not _eager.is_recorded():
-            return _eager.groups(index, dim, size).counts(src.shape[dim], src)
+            return _linear.groups(index, dim, size).counts(src.shape[dim], src)
     return _aten.counts(index, dim, size)
 
 
@@ -125,7 +125,7 @@ def _led_by(first: Tensor, src: Tensor, index: Tensor, dim: int) -> tuple[Tensor
     size, axis = first.size(dim), 0 if index.dim() == 1 else dim
     if not torch.jit.is_scripting():
         if not _eager.is_recorded():  # An error must give a position in the caller's index.
-            index = _eager.groups(index, dim, size).keys(src.device)
+            index = _linear.groups(index, dim, size).keys(src.device)
     own = _aten.ordinals(size, axis, index).expand(_aten.resized(index, axis, size))
     return torch.cat([first, src], dim), torch.cat([own, index], axis)
 
