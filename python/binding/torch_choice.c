@@ -101,8 +101,9 @@ static bool agrees(const overload *op, bool is_cpu, strew_dtype dtype, const ext
 /* ---- Where PyTorch's CPU kernel is as fast. bench/drop_in.py has examples of each. ---- */
 
 enum {
-  THREADED_ELEMENTS = 32 << 10, /* PyTorch starts to use threads here. */
-  FEW_SCALARS = 200 << 10,      /* strew starts later, and has caught up here. */
+  THREADED_ELEMENTS = 32 << 10,    /* PyTorch starts to use threads here. */
+  FEW_SCALARS = 200 << 10,         /* strew starts later, and has caught up here. */
+  FEW_CHECKED_SCALARS = 512 << 10, /* It needs longer if it must guard against as many indices. */
   LINE_BYTES = 64,
   LONG_ROW_BYTES = 256,
   CORE_BYTES = 256 << 10, /* A core's own cache keeps a target of this size. */
@@ -123,7 +124,9 @@ static bool is_pytorch_as_fast(const overload *op, const strew_tensor *data, con
   /* PyTorch's subscripts, and its index_reduce, are slow on scalars. */
   if (size->batches > 1) {
     bool is_slow = op->unit == UNIT_SUBSCRIPT || (op->unit == UNIT_SLICE && op->at.include_self);
-    return size->row == 1 && elements_of(size) < FEW_SCALARS && !is_slow;
+    bool checks_each = op->unit == UNIT_ELEMENT && !reads && !index.is_broadcast;
+    return size->row == 1 && !is_slow &&
+           elements_of(size) < (checks_each ? FEW_CHECKED_SCALARS : FEW_SCALARS);
   }
   /* Both copy each long row with one call. */
   if (reads) {

@@ -129,7 +129,10 @@ def test_large_calls_that_pytorch_does_as_fast():
     count, length = 40_000, 300_000
     index = torch.randint(50, (count,))
     lines, cells = torch.randn(4, count), torch.randint(50, (count, 4))
+    few, many = (torch.randint(50, (rows, count)) for rows in (8, 16))
     calls = [
+        ("pytorch", "scatter_add", lambda: torch.ones(8, 50).scatter_add_(1, few, few.float())),
+        ("strew", "scatter_add", lambda: torch.ones(16, 50).scatter_add_(1, many, many.float())),
         ("pytorch", "scatter_add", lambda: torch.ones(4, 50).T.scatter_add_(0, cells, lines.T)),
         ("strew", "scatter_add", lambda: torch.ones(50, 4).scatter_add_(0, cells, lines.T)),
         ("pytorch", "index_add", lambda: torch.ones(4, 50).index_add_(1, index, lines)),
