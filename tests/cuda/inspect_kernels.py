@@ -17,6 +17,8 @@ WATCHED = {
     r"Fold<\w+<bfloat16>, 8,": 4,
     r"Fold<Weighted<\w+<float32>>, 4,": 4,
     r"Fold<\w+<(float32|bfloat16)>, 1,": 0,
+    r"FoldEdges<(float32|bfloat16),": 0,
+    r"FoldTallies<\(strew_accumulator\)12>": 0,  # This is STREW_IN_FLOAT32.
     r"Move<\w+, uint4>": 4,
     r"Move<\w+, unsigned (long|int|short)>": 0,
 }

@@ -50,7 +50,8 @@ struct FoldEdges {
         if (first + j >= span.end) break;
         Accumulator member = Format::widen(values[j]);
         if (weights) member *= Format::widen(factors[j]);
-        if (winner < 0 || (kFindsPositions && replaces<Format>(rule.combine_step, total, member))) {
+        if (first + j == span.begin ||
+            (kFindsPositions && replaces<Format>(rule.combine_step, total, member))) {
           total = member;
           winner = numbers[j];
         } else if (!kFindsPositions) {
