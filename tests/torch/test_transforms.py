@@ -185,6 +185,7 @@ def with_special_values(x):
 def test_first_derivatives(function, plain, x):
     expected = jacobian(plain, x)
     assert_close(jacobian(function, x), expected)
+    assert_close(jacobian(function, x, vectorize=True), expected)
     assert_close(func.jacfwd(function)(x), expected)
     assert_close(func.jacrev(function)(x), expected)
     with forward_ad.dual_level():
@@ -199,6 +200,7 @@ def test_second_derivatives(function, plain, x):
 
     expected = hessian(partial(loss, plain), x)
     assert_close(hessian(partial(loss, function), x), expected)
+    assert_close(hessian(partial(loss, function), x, vectorize=True), expected)
     assert_close(func.hessian(partial(loss, function))(x), expected)
     assert_close(func.jacfwd(func.jacfwd(partial(loss, function)))(x), expected)
 
@@ -235,6 +237,18 @@ def test_a_transform_of_the_backward_pass_alone(function, plain, x):
         with forward_ad.dual_level():
             results.append(forward_ad.unpack_dual(pull_back(forward_ad.make_dual(grad, grad + 1))))
     assert_close(*results)
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (2, 3, 0, 1), (0, 2, 1, 3), (2, 0, 3, 1)])
+def test_a_product_that_overflows_beside_zeros(order):
+    def product(x):
+        return ts.scatter_mul(x[list(order)], torch.zeros(4, dtype=torch.int64)).sum()
+
+    two, one = torch.tensor([0, 0, 1e30, -1e30]), torch.tensor([0, 1e30, 1e30, 1e30])
+    for derivative in (partial(jacobian, product), func.grad(product), func.jacfwd(product)):
+        assert derivative(two).tolist() == [0, 0, 0, 0]
+    for derivative in (partial(jacobian, product), func.grad(product)):
+        assert derivative(one).tolist() == [torch.inf, 0, 0, 0]
 
 
 def test_a_tangent_that_is_not_the_innermost():
@@ -391,6 +405,10 @@ def to_onnx(module, inputs, dynamo=False):
     return run
 
 
+def symbolic_make_fx(module, inputs):
+    return make_fx(module, tracing_mode="symbolic")(*inputs)
+
+
 def compile_whole(module, inputs):
     compiled = torch.compile(module, backend="eager", fullgraph=True, dynamic=True)
     compiled(*inputs)
@@ -402,7 +420,7 @@ def compile_whole(module, inputs):
     [
         *(
             (record, module)
-            for record in (jit_trace, export, to_onnx)
+            for record in (jit_trace, export, to_onnx, symbolic_make_fx)
             for module in (Pooling, SizedByValues, Attention)
         ),
         *((jit_script, module) for module in (Pooling, SizedByValues)),

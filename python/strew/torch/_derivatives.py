@@ -4,6 +4,7 @@ A backward pass uses the index of its forward pass, and so its Plan. Where it ne
 themselves it uses keys: indices resolved into range, with -1 for one that was dropped.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -253,9 +254,12 @@ def _summed_axes(weights: Tensor) -> list[int]:
 def _merged(tensor: Tensor, axes: Sequence[int], last: bool) -> Tensor:
     """Joins the axes into a new last one, or else into the first."""
     kept = [axis for axis in range(1, tensor.dim()) if axis not in axes]
+    lengths = [tensor.shape[axis] for axis in kept]
+    joined = math.prod([tensor.shape[axis] for axis in axes])
+    # A Jacobian with vectorize=True has no rule for flatten.
     if last:
-        return tensor.permute(0, *kept, *axes).unsqueeze(-1).flatten(1 + len(kept))
-    return tensor.permute(0, *axes, *kept).flatten(0, len(axes))
+        return tensor.permute(0, *kept, *axes).reshape(tensor.shape[0], *lengths, joined)
+    return tensor.permute(0, *axes, *kept).reshape(tensor.shape[0] * joined, *lengths)
 
 
 def _sum_gradients(

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
+from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 _Key = torch._C.DispatchKey
 _keys_of = torch._C._dispatch_keys
@@ -39,6 +40,10 @@ def is_exporting() -> bool:
 def is_leaving_python() -> bool:
     """Whether the call is being recorded for TorchScript or ONNX, which have no strew operators."""
     return torch.jit.is_tracing() or (is_exporting() and torch.onnx.is_in_onnx_export())
+
+
+def is_in_make_fx() -> bool:
+    return not torch.compiler.is_compiling() and get_proxy_mode() is not None
 
 
 def needs_plain() -> bool:

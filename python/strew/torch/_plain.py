@@ -90,6 +90,18 @@ def _products_at_ends(src: Tensor, slots: Tensor, axis: int) -> tuple[Tensor, Te
     return products.movedim(0, axis), slots.movedim(0, axis)
 
 
+def _without_overflow(src: Tensor, slots: Tensor, size: int, axis: int) -> Tensor:
+    """Beside a zero, factors whose product overflows would bring 0 * inf into the derivatives."""
+    values = src.detach()
+    is_zero = values == 0
+    zeros = _aten.spread(_aten.sums(is_zero.long(), slots, axis, size), slots, axis)
+    products = _aten.reduce(torch.where(is_zero, 1, values), slots, axis, size, "mul")
+    overflows = ~is_zero & ~_aten.spread(products, slots, axis).isfinite()
+    # The product is a lone zero's derivative. Beside two, only its sign matters.
+    constants = torch.where((zeros > 1) & values.isfinite(), values.sgn(), values)
+    return torch.where(overflows & (zeros > 0), constants, src)
+
+
 def _reduce(
     src: Tensor, slots: Tensor, size: int, axis: int, reduce: str, fill: complex
 ) -> tuple[Tensor, Tensor]:
@@ -97,9 +109,9 @@ def _reduce(
     counts = positions = _aten.counts(slots, axis, size + 1)
     members = src
     if reduce == "mul" and _modes.is_transformed():
-        members, slots = _products_at_ends(
-            widened(src) if _aten.is_inexact(src) else src, slots, axis
-        )
+        if _aten.is_inexact(src):
+            members = _without_overflow(widened(src), slots, size + 1, axis)
+        members, slots = _products_at_ends(members, slots, axis)
         reduce = "assign"
     if reduce in ("min", "max"):
         values, positions = _aten.extremes(members, slots, axis, size + 1, reduce)
@@ -161,8 +173,9 @@ def _propagate(
     messages = _read(widened(x), sources, 0)
     if weights is not None:
         factors = aligned(weights, x.dim())
-        products = (messages * factors).detach()
+        products = messages.new_zeros(())  # Those of dropped edges go to the spare group.
         if reduce in ("min", "max", "assign"):
+            products = (messages * factors).detach()
             _, winners = _reduce(products, destinations, size, 0, reduce, 0)
             is_used = _aten.ordinals(sources.shape[0], 0, x) == _read(winners, destinations, 0, -1)
         # An unused edge must not bring an infinity into a product with its gradient of 0.

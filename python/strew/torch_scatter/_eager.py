@@ -46,7 +46,7 @@ def check_out(out: Tensor, src: Tensor, dim: int, size: int) -> None:
 def size_for(src: Tensor, index: Tensor, dim_size: SupportsIndex | None) -> Any:
     if dim_size is not None:
         return as_size(dim_size)
-    if is_recorded():
+    if is_recorded() or _modes.is_in_make_fx():
         return length_in(_aten.default_size(index))
     return max(int(index.long().max()) + 1, 0) if src.numel() else 0
 
