@@ -144,7 +144,8 @@ static const strew_strategy *for_rows(const strew_job *job, const strew_sample *
   return strew_partition.can_run(job) ? &strew_partition : &strew_fold;
 }
 
-/* Threads that divided the keys of so few lines would keep taking them from each other. */
+/* Threads that divided the keys of so few lines would keep taking them from each other. A crowded
+ * job is spared that by its buffers. */
 static bool is_too_small_to_divide(const strew_job *job) {
   return job->method.is_stateless && !strew_is_crowded(job) &&
          strew_mul_saturate(job->key_count, strew_abs(job->key_stride)) <

@@ -176,6 +176,12 @@ def test_signatures():
     assert {name: signature(name) for name in torch_scatter.__all__} == SIGNATURES
 
 
+def test_rows_of_no_columns_still_have_their_groups():
+    src, index = torch.zeros(3, 0), torch.tensor([0, 3, 3])
+    assert torch_scatter.scatter_sum(src, index, 0).shape == (4, 0)
+    assert torch_scatter.segment_max_coo(src, index)[1].shape == (4, 0)
+
+
 def test_a_product_that_overflows_a_half_has_no_nan_in_its_gradient():
     src = torch.tensor([[0, 0, 300, 300]] * 2, dtype=torch.float16, requires_grad=True)
     for index in (torch.zeros(4, dtype=torch.int64), torch.tensor([[0] * 4, [1] * 4])):

@@ -43,12 +43,12 @@ def check_out(out: Tensor, src: Tensor, dim: int, size: int) -> None:
         raise ValueError(f"out must have shape {shape}, not {tuple(out.shape)}")
 
 
-def size_for(src: Tensor, index: Tensor, dim_size: SupportsIndex | None) -> Any:
+def size_for(index: Tensor, dim_size: SupportsIndex | None) -> Any:
     if dim_size is not None:
         return as_size(dim_size)
     if is_recorded() or _modes.is_in_make_fx():
         return length_in(_aten.default_size(index))
-    return max(int(index.long().max()) + 1, 0) if src.numel() else 0
+    return max(int(index.long().max()) + 1, 0) if index.numel() else 0
 
 
 def length_in(number: Tensor) -> Any:

@@ -43,7 +43,7 @@ def size_of(src: Tensor, index: Tensor, dim: int, out: Tensor | None, dim_size: 
         check_out(out, src, dim, out.size(dim))
         return out.size(dim)
     if not torch.jit.is_scripting():
-        return _eager.size_for(src, index, dim_size)  # type: ignore[no-any-return]
+        return _eager.size_for(index, dim_size)  # type: ignore[no-any-return]
     return int(_aten.default_size(index)) if dim_size is None else dim_size
 
 

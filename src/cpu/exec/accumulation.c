@@ -42,8 +42,8 @@ int64_t strew_buffer_bytes(const strew_job *job, int64_t keys, int64_t width, bo
          strew_mul_saturate(cells, job->method.accumulator_bytes);
 }
 
-/* The totals can stay in packed rows of the target if they have its type, and if the cells that
- * turn out to have no hits can still be put back. */
+/* The totals can stay in packed rows of the target if they have its type, if the cells that
+ * turn out to have no hits can still be put back, and if no other thread writes close by. */
 static bool stays_in_target(const strew_job *job, strew_plane target, bool has_data) {
   const strew_method *method = &job->method;
   return !method->is_stateless && !method->conversion && !method->is_staged &&

@@ -32,7 +32,7 @@ static int64_t count_close_pairs(const strew_job *job, int64_t apart, int64_t di
   return close;
 }
 
-/* Whether many tiles of updates have a key far from their others, or one that is dropped. */
+/* Whether many tiles of updates have a key far from their others, as a dropped one is. */
 static bool finds_strays(const strew_job *job, int64_t distance) {
   enum { TILES = 4 };
   int64_t tile = job->executor.thresholds.tile, starts = job->updates.count - tile, found = 0;

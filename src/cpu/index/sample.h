@@ -16,7 +16,8 @@ typedef struct strew_sample {
   int64_t *keys; /* They are sorted. */
 } strew_sample;
 
-/* The sample must start as zeros. It fails only for want of scratch memory. */
+/* The sample must start as zeros. It fails only for want of scratch memory, but may note a bad
+ * index in the transaction. */
 strew_status strew_take_sample(const strew_job *job, strew_sample *sample);
 
 /* Cuts the keys into ranges with about as many updates each, and fills `parts` + 1 bounds. */

@@ -19,7 +19,6 @@ static void survey_part(void *argument, int64_t item, int64_t worker) {
   const state *s = argument;
   const strew_job *job = s->job;
   int64_t length = job->executor.thresholds.tile;
-  item = s->survey_items - 1 - item; /* What the owners need first is then still cached. */
   int64_t last = strew_part_start(s->blocks, s->survey_items, item + 1);
   for (int64_t block = strew_part_start(s->blocks, s->survey_items, item); block < last; block++) {
     int64_t end = strew_min((block + 1) * length, job->updates.count);
@@ -146,10 +145,10 @@ static strew_status run(const strew_job *job, const strew_sample *sample) {
     s.survey =
         strew_scratch_allocate(executor->env, strew_mul_saturate(s.blocks, sizeof *s.survey));
   }
-  bool has_state = !job->method.is_stateless || strew_is_crowded(job);
-  if (has_state) s.buffer = strew_scratch_allocate(executor->env, buffer_offset(&s, s.owners));
+  bool is_buffered = !job->method.is_stateless || strew_is_crowded(job);
+  if (is_buffered) s.buffer = strew_scratch_allocate(executor->env, buffer_offset(&s, s.owners));
   return strew_transact(job, &(strew_schedule){executor->threads, surveys ? take_survey : NULL,
-                                               write_batches, &s, has_state});
+                                               write_batches, &s, is_buffered});
 }
 
 static bool can_run(const strew_job *job) {
