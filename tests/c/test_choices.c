@@ -256,7 +256,7 @@ TEST(threads_never_share_the_rows_of_a_small_target) {
     strew_set_probe(NULL);
     /* One copy of the target guards against a bad index, and another is the threads' own. */
     note("(%d lanes)", (int)lanes);
-    CHECK(probe.threads == 1 || probe.scratch_bytes >= 2 * 97 * lanes * (int64_t)sizeof(float));
+    CHECK(probe.threads == 1 || probe.scratch_bytes >= lanes * 97 * 2 * (int64_t)sizeof(float));
   }
   hooks_close(&caller);
   free(index);
@@ -276,7 +276,7 @@ TEST(threads_never_sum_in_neighbouring_small_batches) {
                               &values, 1, STREW_ADD, NULL));
   strew_set_probe(NULL);
   /* One copy of the target guards against a bad index, and each thread has a batch of its own. */
-  CHECK(probe.threads == 2 && probe.scratch_bytes >= (6 + 2) * 5 * K * (int64_t)sizeof(float));
+  CHECK(probe.threads == 2 && probe.scratch_bytes >= 5 * K * (6 + 2) * (int64_t)sizeof(float));
   hooks_close(&caller);
   free(index);
 }

@@ -74,16 +74,18 @@ class _Spread(torch.autograd.Function):
         return reduce(grad, _kept(ctx), ctx.dim, ctx.size, "add"), None, None
 
 
-def reduce(src: Tensor, index: Index, dim: int, size: int, name: str) -> Any:
+def reduce(src: Tensor, index: Index, dim: int, size: int, name: str) -> Tensor:
     """`name` is "add" or "mean"."""
     if not _serves(src, index):
         return groups(index, dim, size).reduce(src, name)
     is_tracked = src.requires_grad and torch.is_grad_enabled()
-    return (_Reduce.apply if is_tracked else _reduced)(src, index, dim, size, name)
+    result: Tensor = (_Reduce.apply if is_tracked else _reduced)(src, index, dim, size, name)
+    return result
 
 
-def spread(values: Tensor, index: Index, dim: int) -> Any:
+def spread(values: Tensor, index: Index, dim: int) -> Tensor:
     if not _serves(values, index):
         return groups(index, dim, values.shape[dim]).spread(values)
     is_tracked = values.requires_grad and torch.is_grad_enabled()
-    return (_Spread.apply if is_tracked else _gathered)(values, index, dim)
+    result: Tensor = (_Spread.apply if is_tracked else _gathered)(values, index, dim)
+    return result
