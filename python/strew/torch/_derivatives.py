@@ -85,7 +85,7 @@ def aligned(weights: Tensor, rank: int) -> Tensor:
     return weights.view([*weights.shape, *[1] * (rank - weights.dim())])
 
 
-def _save(ctx: Any, *items: Tensor | Plan | None) -> None:
+def save_operands(ctx: Any, *items: Tensor | Plan | None) -> None:
     ctx.plans = None
     if Plan in map(type, items):
         ctx.plans = [item if type(item) is Plan else None for item in items]
@@ -93,7 +93,7 @@ def _save(ctx: Any, *items: Tensor | Plan | None) -> None:
     ctx.save_for_backward(*items)
 
 
-def _saved(ctx: Any) -> Sequence[Any]:
+def saved_operands(ctx: Any) -> Sequence[Any]:
     if ctx.plans is None:
         return ctx.saved_tensors  # type: ignore[no-any-return]
     return [plan or tensor for plan, tensor in zip(ctx.plans, ctx.saved_tensors, strict=True)]
@@ -164,11 +164,11 @@ def _src_grad(grad: Tensor, src: Any, groups: Groups, length: int, reduce: str) 
 def _save_segments(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     src, index, _, ctx.axis, ctx.reduce, _, *ctx.rule, _ = inputs
     ctx.length = src.shape[ctx.axis]
-    _save(ctx, None if ctx.reduce in ("add", "mean", "assign") else src, index)
+    save_operands(ctx, None if ctx.reduce in ("add", "mean", "assign") else src, index)
 
 
 def _segments_backward(ctx: Any, grad: Tensor) -> Gradients:
-    src, index = _saved(ctx)
+    src, index = saved_operands(ctx)
     groups = Groups(index, grad.shape[ctx.axis], ctx.axis, *ctx.rule)
     return _src_grad(grad, src, groups, ctx.length, ctx.reduce), *[None] * 8
 
@@ -186,11 +186,11 @@ def _positions_backward(ctx: Any, grad: Tensor, _: Tensor) -> Gradients:
 def _save_gather(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     data, index, ctx.axis, _, *ctx.options = inputs
     ctx.size = data.shape[ctx.axis]
-    _save(ctx, index)
+    save_operands(ctx, index)
 
 
 def _gather_backward(ctx: Any, grad: Tensor) -> Gradients:
-    (index,) = _saved(ctx)
+    (index,) = saved_operands(ctx)
     return Groups(index, ctx.size, ctx.axis, *ctx.options).reduce(grad), *[None] * 6
 
 
@@ -199,11 +199,11 @@ def _gather_backward(ctx: Any, grad: Tensor) -> Gradients:
 
 def _save_softmax(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     _, index, ctx.size, ctx.axis, ctx.log, _, *ctx.rule = inputs
-    _save(ctx, output, index)
+    save_operands(ctx, output, index)
 
 
 def _softmax_backward(ctx: Any, grad: Tensor) -> Gradients:
-    output, index = _saved(ctx)
+    output, index = saved_operands(ctx)
     shares, wide = widened(output), widened(grad)
     groups = Groups(index, ctx.size, ctx.axis, *ctx.rule)
     if isinstance(index, Plan) or groups.bounds == "drop":
@@ -329,11 +329,11 @@ def _save_propagate(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
     needs_x = not is_linear or (weights is not None and weights.requires_grad)
     ctx.weights_shape = None if weights is None else weights.shape
     kept = x if needs_x else None, weights if x.requires_grad or not is_linear else None
-    _save(ctx, *kept, src_index, dst_index, positions)
+    save_operands(ctx, *kept, src_index, dst_index, positions)
 
 
 def _propagate_backward(ctx: Any, grad: Tensor, *_: Any) -> Gradients:
-    x, given, src_index, dst_index, positions = _saved(ctx)
+    x, given, src_index, dst_index, positions = saved_operands(ctx)
     if given is None and ctx.weights_shape is not None:
         given = grad.new_empty(()).expand(ctx.weights_shape)  # Only their shape is needed.
     edges = _Edges(src_index, dst_index, ctx.rows, grad.shape[0], *ctx.rule)
@@ -355,11 +355,13 @@ def _propagate_backward(ctx: Any, grad: Tensor, *_: Any) -> Gradients:
 def _save_edge_dot(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     x, y, src_index, dst_index, _, *ctx.rule = inputs
     ctx.lengths = x.shape[0], y.shape[0]
-    _save(ctx, x if y.requires_grad else None, y if x.requires_grad else None, src_index, dst_index)
+    save_operands(
+        ctx, x if y.requires_grad else None, y if x.requires_grad else None, src_index, dst_index
+    )
 
 
 def _edge_dot_backward(ctx: Any, grad: Tensor) -> Gradients:
-    x, y, src_index, dst_index = _saved(ctx)
+    x, y, src_index, dst_index = saved_operands(ctx)
     edges = _Edges(src_index, dst_index, *ctx.lengths, *ctx.rule)
     x_grad = edges.reversed().add_up(y, grad) if ctx.needs_input_grad[0] else None
     y_grad = edges.add_up(x, grad) if ctx.needs_input_grad[1] else None

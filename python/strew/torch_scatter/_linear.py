@@ -10,8 +10,8 @@ from torch import Tensor
 
 import strew
 from strew import Plan
-from strew.torch._derivatives import Groups, per_member
-from strew.torch._modes import is_immediate
+from strew.torch._derivatives import Groups, per_member, save_operands, saved_operands
+from strew.torch._modes import is_immediate, needs_gradient
 from strew.torch._operators import Index
 from strew.torch._runtime import run_into_new
 
@@ -26,18 +26,6 @@ def _serves(values: Tensor, index: Index) -> bool:
     return index.dim() == 1 and is_immediate(values, index)
 
 
-def _keep(ctx: Any, index: Index) -> None:
-    if isinstance(index, Plan):
-        ctx.plan = index
-    else:
-        ctx.save_for_backward(index)
-
-
-def _kept(ctx: Any) -> Any:
-    saved = ctx.saved_tensors
-    return saved[0] if saved else ctx.plan
-
-
 def _reduced(src: Tensor, index: Index, dim: int, size: int, name: str) -> Any:
     return run_into_new(strew.segment_reduce, src, index, size, name, dim, allow_negative=False)
 
@@ -49,13 +37,13 @@ def _gathered(values: Tensor, index: Index, dim: int) -> Any:
 class _Reduce(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, src: Tensor, index: Index, dim: int, size: int, name: str) -> Any:
-        _keep(ctx, index)
+        save_operands(ctx, index)
         ctx.dim, ctx.mean_of = dim, src.shape[dim] if name == "mean" else None
         return _reduced(src, index, dim, size, name)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        index, dim = _kept(ctx), ctx.dim
+        index, dim = saved_operands(ctx)[0], ctx.dim
         if ctx.mean_of is not None:
             counts = groups(index, dim, grad.shape[dim]).counts(ctx.mean_of, grad, 1)
             grad = per_member(grad, counts)
@@ -65,27 +53,27 @@ class _Reduce(torch.autograd.Function):
 class _Spread(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, values: Tensor, index: Index, dim: int) -> Any:
-        _keep(ctx, index)
+        save_operands(ctx, index)
         ctx.dim, ctx.size = dim, values.shape[dim]
         return _gathered(values, index, dim)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        return reduce(grad, _kept(ctx), ctx.dim, ctx.size, "add"), None, None
+        return reduce(grad, saved_operands(ctx)[0], ctx.dim, ctx.size, "add"), None, None
 
 
 def reduce(src: Tensor, index: Index, dim: int, size: int, name: str) -> Tensor:
     """`name` is "add" or "mean"."""
     if not _serves(src, index):
         return groups(index, dim, size).reduce(src, name)
-    is_tracked = src.requires_grad and torch.is_grad_enabled()
-    result: Tensor = (_Reduce.apply if is_tracked else _reduced)(src, index, dim, size, name)
+    result: Tensor = (_Reduce.apply if needs_gradient(src) else _reduced)(
+        src, index, dim, size, name
+    )
     return result
 
 
 def spread(values: Tensor, index: Index, dim: int) -> Tensor:
     if not _serves(values, index):
         return groups(index, dim, values.shape[dim]).spread(values)
-    is_tracked = values.requires_grad and torch.is_grad_enabled()
-    result: Tensor = (_Spread.apply if is_tracked else _gathered)(values, index, dim)
+    result: Tensor = (_Spread.apply if needs_gradient(values) else _gathered)(values, index, dim)
     return result
